@@ -1,0 +1,1 @@
+"""Nightshift's pipelines, one per file."""

@@ -1,0 +1,1 @@
+"""The `ids` command. Modules here import jobs inside their commands, so that help is instant."""

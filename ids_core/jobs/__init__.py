@@ -1,0 +1,1 @@
+"""The steps that DAG tasks and commands both call. Only here does storage meet computation."""

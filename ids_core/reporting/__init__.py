@@ -1,0 +1,1 @@
+"""What people and other systems receive: digest, model card, exports and mail."""

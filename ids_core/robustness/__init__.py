@@ -1,0 +1,1 @@
+"""Attacks on models, and the stability of explanations under them."""

@@ -1,0 +1,7 @@
+"""Settings for attacks and hardening."""
+
+from ids_core.settings.section import Section
+
+
+class RobustnessSettings(Section):
+    pass

@@ -1,0 +1,1 @@
+"""Readers that turn each log format into rows of one shape."""

@@ -1,0 +1,1 @@
+"""The object store, the database and the model registry."""

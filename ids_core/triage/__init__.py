@@ -1,0 +1,1 @@
+"""From alerts to decided incidents: grouping, evidence, severity, drafting and verification."""

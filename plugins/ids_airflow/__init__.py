@@ -1,0 +1,1 @@
+"""What Nightshift's DAGs share."""
