@@ -71,7 +71,7 @@ def explain_paths(
     orders = _orders(*starts.shape)
     at_start = np.tile(predict(background), (passes, 1)).astype(np.float64)
     values, output = np.empty(matrix.shape), np.empty(len(matrix))
-    # One row at a time: in a shared batch, rounding in the model would let its neighbours steer the bisection.
+    # One row at a time: in a shared batch, the model's rounding would let neighbours steer the bisection.
     for index, (row, target) in enumerate(zip(matrix, targets, strict=True)):
 
         def output_of(mixed: np.ndarray, target: int = target) -> np.ndarray:

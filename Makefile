@@ -1,0 +1,31 @@
+# Every target sets up what it needs: uv, if it is not on the path, and the locked environment in .venv.
+PYTHON ?= python3
+UV := $(or $(shell command -v uv),.tools/bin/uv)
+BIN := .venv/bin
+
+.PHONY: help install demo test lint bench
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1\t\2/p' Makefile | expand -t 18
+
+.tools/bin/uv:
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv
+
+install: $(UV) ## Install Nightshift and its development tools in .venv
+	$(UV) sync --locked
+
+demo: install ## Run one night over SIMULATED logs
+	$(BIN)/ids demo
+
+test: install ## Run the tests; those on real logs need IDS_DATASETS
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: install ## Run ruff, mypy and import-linter
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install ## Run every benchmark beside its baseline; needs IDS_DATASETS
+	$(BIN)/python -m benchmarks

@@ -1,0 +1,1 @@
+"""Airflow and MLflow on this machine, with all their state in the home."""
