@@ -1,0 +1,156 @@
+"""CICFlowMeter's flows. Every dialect takes the corrected CICIDS2017's names and units."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+import polars as pl
+
+from ids_core.settings.ingest import SourceSettings
+from ids_core.sources.format import Format
+from ids_core.sources.labels import name_class
+from ids_core.sources.schema import (
+    ACTOR,
+    ACTOR_PORT,
+    BENIGN,
+    REFERENCE,
+    TARGET,
+    TARGET_PORT,
+    TIME,
+    Column,
+    Unit,
+)
+
+
+def _each(pattern: str, words: str, unit: Unit = "") -> list[Column]:
+    return [Column(name=pattern.format(word), unit=unit) for word in words.split()]
+
+
+COLUMNS = (
+    Column(name="id", role="identifier"),
+    Column(name="Flow ID", kind="category", role="identifier"),
+    Column(name="Src IP", kind="category", role="address"),
+    Column(name="Src Port", role="port"),
+    Column(name="Dst IP", kind="category", role="address"),
+    Column(name="Dst Port", role="port"),
+    Column(name="Protocol"),
+    Column(name="Timestamp", role="time", unit="s"),
+    Column(name="Flow Duration", unit="us"),
+    Column(name="Total Fwd Packet", unit="packets"),
+    Column(name="Total Bwd packets", unit="packets"),
+    *_each("Total Length of {} Packet", "Fwd Bwd", "bytes"),
+    *_each("Fwd Packet Length {}", "Max Min Mean Std", "bytes"),
+    *_each("Bwd Packet Length {}", "Max Min Mean Std", "bytes"),
+    Column(name="Flow Bytes/s", unit="bytes/s"),
+    Column(name="Flow Packets/s", unit="packets/s"),
+    *_each("Flow IAT {}", "Mean Std Max Min", "us"),
+    *_each("Fwd IAT {}", "Total Mean Std Max Min", "us"),
+    *_each("Bwd IAT {}", "Total Mean Std Max Min", "us"),
+    *_each("{} PSH Flags", "Fwd Bwd"),
+    *_each("{} URG Flags", "Fwd Bwd"),
+    *_each("{} RST Flags", "Fwd Bwd"),
+    *_each("{} Header Length", "Fwd Bwd", "bytes"),
+    *_each("{} Packets/s", "Fwd Bwd", "packets/s"),
+    *_each("Packet Length {}", "Min Max Mean Std", "bytes"),
+    Column(name="Packet Length Variance", unit="bytes^2"),
+    *_each("{} Flag Count", "FIN SYN RST PSH ACK URG CWR ECE"),
+    Column(name="Down/Up Ratio"),
+    Column(name="Average Packet Size", unit="bytes"),
+    *_each("{} Segment Size Avg", "Fwd Bwd", "bytes"),
+    Column(name="Fwd Bytes/Bulk Avg", unit="bytes"),
+    Column(name="Fwd Packet/Bulk Avg", unit="packets"),
+    Column(name="Fwd Bulk Rate Avg", unit="bytes/s"),
+    Column(name="Bwd Bytes/Bulk Avg", unit="bytes"),
+    Column(name="Bwd Packet/Bulk Avg", unit="packets"),
+    Column(name="Bwd Bulk Rate Avg", unit="bytes/s"),
+    Column(name="Subflow Fwd Packets", unit="packets"),
+    Column(name="Subflow Fwd Bytes", unit="bytes"),
+    Column(name="Subflow Bwd Packets", unit="packets"),
+    Column(name="Subflow Bwd Bytes", unit="bytes"),
+    *_each("{} Init Win Bytes", "FWD Bwd", "bytes"),
+    Column(name="Fwd Act Data Pkts", unit="packets"),
+    Column(name="Fwd Seg Size Min", unit="bytes"),
+    *_each("Active {}", "Mean Std Max Min", "us"),
+    *_each("Idle {}", "Mean Std Max Min", "us"),
+    *_each("ICMP {}", "Code Type"),
+    Column(name="Total TCP Flow Time", unit="us"),
+)
+
+# The dialects abbreviate and reorder the same words, so a name is known by its words, in any order.
+_SAME_WORD = {
+    variant: word
+    for word, variants in {
+        "fwd": "forward",
+        "bwd": "backward",
+        "src": "source",
+        "dst": "destination dest",
+        "packet": "packets pkt pkts",
+        "bytes": "byts",
+        "length": "len",
+        "total": "tot",
+        "total length": "totlen",
+        "count": "cnt",
+        "flag": "flags",
+        "avg": "average",
+        "segment": "seg",
+        "bulk": "b blk",
+        "variance": "var",
+        "cwr": "cwe",  # a slip in the meter's header, mended in version 4
+        "timestamp": "time_stamp",
+        "": "of",
+    }.items()
+    for variant in variants.split()
+}
+
+# Hyphens, Unicode's dashes, Windows-1252's en dash, and what each becomes when decoded wrongly.
+_DASH = re.compile(r"(?i)^(web attack)\s*(?:[^\x00-\x7f]|[-?\"])+\s*")
+_ATTEMPTED = re.compile(r"(?i)\s*-\s*attempted$")
+
+
+@lru_cache(maxsize=4096)
+def _words(name: str) -> str:
+    words = (_SAME_WORD.get(word, word) for word in re.findall(r"[a-z0-9]+", name.casefold()))
+    return " ".join(sorted(" ".join(words).split()))
+
+
+def _from_python_meter(names: Sequence[str]) -> bool:
+    """It writes the rates straight after the duration, where the Java meter writes packet counts."""
+    found = [_words(name) for name in names]
+    return (_words("Flow Duration"), _words("Flow Bytes/s")) in zip(found, found[1:], strict=False)
+
+
+class CicFlow(Format):
+    name = "cicflow"
+    columns = COLUMNS
+    envelope = (
+        (TIME, "Timestamp"),
+        (ACTOR, "Src IP"),
+        (TARGET, "Dst IP"),
+        (ACTOR_PORT, "Src Port"),
+        (TARGET_PORT, "Dst Port"),
+        (REFERENCE, "Flow ID"),
+    )
+    day_first = True
+
+    def key(self, name: str) -> str:
+        return _words(name)
+
+    def recognises(self, names: Sequence[str]) -> bool:
+        return len(self.match(names)) > len(COLUMNS) // 2
+
+    def name_class(self, values: Sequence[str], settings: SourceSettings) -> str | None:
+        label, attempted = _ATTEMPTED.subn("", _DASH.sub(r"\1 - ", values[0].strip()))
+        if attempted and settings.attempted != "attack":
+            return BENIGN if settings.attempted == "benign" else None
+        return name_class(label, settings.benign_label)
+
+    def standardise(self, rows: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+        return rows
+
+    def notes(self, names: Sequence[str]) -> list[str]:
+        if not _from_python_meter(names):
+            return []
+        return [
+            "written by the Python meter, whose packet lengths include headers where the Java meter's do "
+            "not; keep the two meters' flows in separate sources"
+        ]

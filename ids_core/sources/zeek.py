@@ -1,0 +1,92 @@
+"""Zeek's conn.log, and its labelled forms from IoT-23 and Stratosphere."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from ids_core.settings.ingest import SourceSettings
+from ids_core.sources.format import Format
+from ids_core.sources.labels import name_class
+from ids_core.sources.schema import ACTOR, ACTOR_PORT, BENIGN, REFERENCE, TARGET, TARGET_PORT, TIME, Column
+
+COLUMNS = (
+    Column(name="ts", role="time", unit="s"),
+    Column(name="uid", kind="category", role="identifier"),
+    Column(name="id.orig_h", kind="category", role="address"),
+    Column(name="id.orig_p", role="port"),
+    Column(name="id.resp_h", kind="category", role="address"),
+    Column(name="id.resp_p", role="port"),
+    Column(name="proto", kind="category"),
+    Column(name="service", kind="category"),
+    Column(name="duration", unit="s"),
+    Column(name="orig_bytes", unit="bytes"),
+    Column(name="resp_bytes", unit="bytes"),
+    Column(name="conn_state", kind="category"),
+    Column(name="local_orig", kind="category"),
+    Column(name="local_resp", kind="category"),
+    Column(name="missed_bytes", unit="bytes"),
+    Column(name="history", kind="category"),
+    Column(name="orig_pkts", unit="packets"),
+    Column(name="orig_ip_bytes", unit="bytes"),
+    Column(name="resp_pkts", unit="packets"),
+    Column(name="resp_ip_bytes", unit="bytes"),
+)
+
+_OTHER_NAMES = {"detlabel": "detailedlabel"}
+
+
+class Zeek(Format):
+    name = "zeek"
+    columns = COLUMNS
+    label_columns = ("label", "detailed-label")
+    envelope = (
+        (TIME, "ts"),
+        (ACTOR, "id.orig_h"),
+        (TARGET, "id.resp_h"),
+        (ACTOR_PORT, "id.orig_p"),
+        (TARGET_PORT, "id.resp_p"),
+        (REFERENCE, "uid"),
+    )
+    omitted_when_unset = (
+        "service",
+        "duration",
+        "orig_bytes",
+        "resp_bytes",
+        "local_orig",
+        "local_resp",
+        "history",
+    )
+    # Never answered, refused, or given up by the originator before any answer.
+    failed = pl.col("conn_state").is_in(["S0", "REJ", "RSTOS0", "SH"])
+
+    def key(self, name: str) -> str:
+        key = super().key(name)
+        return _OTHER_NAMES.get(key, key)
+
+    def recognises(self, names: Sequence[str]) -> bool:
+        found = set(self.match(names).values())
+        return {"id.orig_h", "id.resp_h"} <= found and bool({"conn_state", "orig_pkts", "history"} & found)
+
+    def name_class(self, values: Sequence[str], settings: SourceSettings) -> str | None:
+        # Exports of IoT-23 to CSV often leave both labels in one cell, three spaces apart.
+        label, _, joined = values[0].strip().partition("   ")
+        verdict = name_class(label, settings.benign_label)
+        if verdict in (None, BENIGN):
+            return verdict
+        if label.casefold() in ("background", "unknown"):
+            return None
+        detail = name_class(joined or values[1], None)
+        return verdict if detail in (None, BENIGN) else detail
+
+    def standardise(self, rows: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+        """TSV writes T and F where JSON writes true and false; a CSV export keeps the unset marker."""
+        unset = ("service", "history", "local_orig", "local_resp")
+        rows = rows.with_columns(
+            pl.when(~pl.col(name).is_in(["-", "(empty)"])).then(name) for name in unset if name in rows
+        )
+        truth = {"TRUE": "T", "FALSE": "F", "1": "T", "0": "F"}
+        return rows.with_columns(
+            pl.col(name).str.to_uppercase().replace(truth)
+            for name in ("local_orig", "local_resp")
+            if name in rows
+        )

@@ -1,0 +1,100 @@
+"""Stored batches and quarantined files, and the manifests that describe them."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Literal
+from weakref import WeakKeyDictionary
+
+from pydantic import BaseModel, ConfigDict
+
+from ids_core.storage import keys
+from ids_core.storage.objects import ObjectStore
+
+REJECTED_ROWS = "rejected.jsonl"
+SENSOR_ALERTS_FILE = "sensor-alerts.parquet"
+ORIGINAL = "original"
+NO_SOURCE = "_unknown"  # where quarantine keeps a file whose format was not recognised
+
+
+class Finding(BaseModel):
+    """Something wrong with a file or worth knowing about it. Of several rows, `line` is the first."""
+
+    model_config = ConfigDict(frozen=True)
+
+    severity: Literal["error", "rejected", "note"]
+    file: str
+    reason: str
+    line: int | None = None
+    rows: int = 0
+
+    def __str__(self) -> str:
+        place = self.file if self.line is None else f"{self.file} line {self.line}"
+        more = f" ({self.rows:,} rows like it)" if self.rows > 1 else ""
+        return f"{place}: {self.reason}{more}"
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    version: Literal[1] = 1
+    id: str
+    source: str
+    file: str
+    ingested_at: datetime
+    rows_read: int = 0
+    rows_accepted: int = 0
+    rows_rejected: int = 0
+    labels: dict[str, int] = {}
+    first_time: datetime | None = None
+    last_time: datetime | None = None
+    simulated: bool = False
+    columns: tuple[str, ...] = ()  # the source's own columns that this file had
+    parts: int = 0
+    findings: tuple[Finding, ...] = ()
+    data_docs: str | None = None  # the key of the page on its validation
+
+    @property
+    def part_keys(self) -> list[str]:
+        return [part_key(self.source, self.id, part) for part in range(self.parts)]
+
+
+class Quarantined(Manifest):
+    """A refused file. A copy lies beside this record, with the options it came with, for a retry."""
+
+    options: dict[str, str] = {}
+
+
+def part_key(source: str, batch_id: str, part: int) -> str:
+    return keys.batch(source, batch_id, f"part-{part:05}.parquet")
+
+
+# A manifest never changes once written, so a process reads each one once.
+_read: WeakKeyDictionary[ObjectStore, dict[tuple[str, str], Manifest]] = WeakKeyDictionary()
+
+
+def find_batch(store: ObjectStore, source: str, batch_id: str) -> Manifest | None:
+    try:
+        return store.read_record(keys.batch(source, batch_id, keys.MANIFEST), Manifest)
+    except FileNotFoundError:
+        return None
+
+
+def list_batches(store: ObjectStore, source: str) -> list[Manifest]:
+    """A source's complete batches, in the order in which they were ingested."""
+    known = _read.setdefault(store, {})
+    batches = []
+    for batch_id in store.folders(keys.batch(source)):
+        if manifest := known.get((source, batch_id)) or find_batch(store, source, batch_id):
+            known[source, batch_id] = manifest
+            batches.append(manifest)
+    return sorted(batches, key=lambda batch: (batch.ingested_at, batch.id))
+
+
+def list_quarantined(store: ObjectStore) -> list[Quarantined]:
+    return sorted(_quarantined(store), key=lambda batch: (batch.ingested_at, batch.id))
+
+
+def _quarantined(store: ObjectStore) -> Iterator[Quarantined]:
+    for key in store.keys(keys.quarantine()):
+        if key.endswith(f"/{keys.MANIFEST}"):
+            yield store.read_record(key, Quarantined)
