@@ -1,0 +1,84 @@
+"""Attacks that follow a network's gradient: FGSM (equation 2 of LEXIS), PGD (3) and PGD with restarts."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ids_core.models.network import Network
+from ids_core.robustness.box import Box
+
+_BLOCK_ROWS = 1024
+_RESTART_STEPS = 20
+_RESTART_STEP = 0.25  # of epsilon: the steps can cross the box two and a half times
+
+
+def fgsm(network: Network, matrix: np.ndarray, labels: np.ndarray, box: Box) -> np.ndarray:
+    return pgd(network, matrix, labels, box, steps=1)
+
+
+def pgd(
+    network: Network,
+    matrix: np.ndarray,
+    labels: np.ndarray,
+    box: Box,
+    steps: int = 10,
+    *,
+    step: float | None = None,
+    start: np.ndarray | None = None,
+) -> np.ndarray:
+    """Climbs the cross-entropy of `labels` from the rows themselves, in steps of epsilon / `steps`."""
+    stride = torch.from_numpy(box.reach * np.float32(step or 1 / steps))
+    attacked = np.array(matrix if start is None else start, np.float32)
+    for block in _blocks(len(matrix)):
+        least, most = map(torch.from_numpy, box.around(matrix[block].astype(np.float32)))
+        rows, targets = torch.from_numpy(attacked[block]), torch.tensor(labels[block], dtype=torch.int64)
+        for _ in range(steps):
+            rows.addcmul_(uphill(network, rows, targets), stride).clamp_(least, most)
+    return attacked
+
+
+def restarted_pgd(
+    network: Network, matrix: np.ndarray, labels: np.ndarray, box: Box, restarts: int, seed: int
+) -> np.ndarray:
+    """Each row's worst of the paper's PGD and of longer runs from random points of the box."""
+    random = np.random.default_rng(seed)
+    worst = pgd(network, matrix, labels, box)
+    lead = _lead(network, worst, labels)
+    for _ in range(restarts):
+        held = np.flatnonzero(lead > 0)
+        start = random.uniform(*box.around(matrix[held]))
+        tried = pgd(network, matrix[held], labels[held], box, _RESTART_STEPS, step=_RESTART_STEP, start=start)
+        tried_lead = _lead(network, tried, labels[held])
+        better = tried_lead < lead[held]
+        worst[held[better]], lead[held[better]] = tried[better], tried_lead[better]
+    return worst
+
+
+def label_lead(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """How far each row's label is ahead of the best other class; below zero, the row is misclassified."""
+    own = np.arange(scores.shape[1]) == labels[:, None]
+    return scores[own] - np.where(own, -np.inf, scores).max(axis=1)
+
+
+def _lead(network: Network, matrix: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return label_lead(network.logits(matrix), labels)
+
+
+def uphill(network: Network, rows: Tensor, labels: Tensor) -> Tensor:
+    """The sign of the cross-entropy's gradient.
+
+    That gradient is (1 - p) times the one taken here. The factor changes no sign, but float32 rounds it to
+    zero on a confident row, which would then look robust.
+    """
+    with torch.enable_grad():
+        rows = rows.detach().requires_grad_()
+        logits = network(rows)
+    own = labels[:, None]
+    pull = logits.detach().scatter(1, own, -torch.inf).softmax(dim=1).scatter_(1, own, -1)
+    return torch.autograd.grad(logits, rows, pull)[0].sign_()
+
+
+def _blocks(rows: int) -> Iterator[slice]:
+    return (slice(start, start + _BLOCK_ROWS) for start in range(0, rows, _BLOCK_ROWS))
