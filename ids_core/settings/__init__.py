@@ -10,6 +10,8 @@ from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from ids_core.errors import InputError, NightshiftError
+from ids_core.settings.anomaly import AnomalySettings
+from ids_core.settings.federation import FederationSettings
 from ids_core.settings.gate import GateSettings
 from ids_core.settings.ingest import IngestSettings, SourceSettings
 from ids_core.settings.report import NotifySettings, ReportSettings
@@ -43,6 +45,8 @@ class Settings(BaseSettings):
     sources: dict[str, SourceSettings] = {}
     ingest: IngestSettings = IngestSettings()
     training: TrainingSettings = TrainingSettings()
+    anomaly: AnomalySettings = AnomalySettings()
+    federation: FederationSettings = FederationSettings()
     gate: GateSettings = GateSettings()
     robustness: RobustnessSettings = RobustnessSettings()
     triage: TriageSettings = TriageSettings()

@@ -46,6 +46,14 @@ def study(source: str, study_id: str = "", file: str = "") -> str:
     return _key("studies", source, study_id, file)
 
 
+def federation(source: str, run_id: str = "", file: str = "") -> str:
+    return _key("federation", source, run_id, file)
+
+
+def privacy_ledger(file: str = "") -> str:
+    return _key("privacy-ledger", file)
+
+
 def scores(source: str, batch_id: str = "", file: str = "") -> str:
     return _key("scores", source, batch_id, file)
 
