@@ -1,4 +1,4 @@
-"""Batches whose labels the gate found to be noise. Left in the history, they would block every later model."""
+"""Batches whose labels the gate found to be noise. Left in the history, they would block later models."""
 
 from collections.abc import Collection
 from typing import Literal
