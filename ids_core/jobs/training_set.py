@@ -1,0 +1,72 @@
+"""A part of a run as arrays, and the examples that learners get from it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from ids_core.features.encoding import Encoder
+from ids_core.features.examples import Examples
+from ids_core.features.smote import synthetic_rows
+from ids_core.features.splits import FOLD, KEY, VERDICT, WEIGHT
+from ids_core.jobs.runs import Run
+from ids_core.sources.schema import LABEL
+
+_COPIES = "_copies"
+_MOST_REPEATS = 30
+_REPEATED_SHARE = 0.05  # of the rows: what repeating verdicts may add
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    run: Run
+    rows: pl.DataFrame
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder.fit(self.rows, self.run.features)
+
+    def real(self, rows: pl.DataFrame) -> Examples:
+        """Rows of any part, one for one, weighted to the real class mix."""
+        classes = self.run.classes
+        labels = rows[LABEL].replace_strict(classes, range(len(classes)), return_dtype=pl.Int64).to_numpy()
+        return Examples(self.encoder.matrix(rows), labels, rows[WEIGHT].to_numpy(), len(classes))
+
+    @cached_property
+    def _learnt(self) -> pl.DataFrame:
+        """Identical rows become one, which counts for the square root of their number.
+
+        A few reviewed rows would be lost among the rest, so they are repeated.
+        """
+        if self.run.plan.as_published:
+            return self.rows.with_columns(**{WEIGHT: 1.0, _COPIES: 1})
+        distinct = self.rows.with_columns(
+            pl.len().over(KEY, LABEL).alias(_COPIES), pl.col(VERDICT).any().over(KEY, LABEL)
+        ).unique([KEY, LABEL], keep="first", maintain_order=True)
+        distinct = distinct.with_columns((pl.col(_COPIES) / pl.sum(_COPIES).over(KEY).sqrt()).alias(WEIGHT))
+        reviewed = distinct.filter(VERDICT)
+        repeats = min(_MOST_REPEATS, int(_REPEATED_SHARE * len(distinct) / max(len(reviewed), 1)))
+        return pl.concat([distinct, *[reviewed] * repeats])
+
+    @cached_property
+    def examples(self) -> Examples:
+        return self.real(self._learnt)
+
+    @property
+    def folds(self) -> np.ndarray:
+        return self._learnt[FOLD].to_numpy()
+
+    @property
+    def copies(self) -> np.ndarray:
+        """How many rows each example stands for."""
+        return self._learnt[_COPIES].to_numpy()
+
+    def balanced(self, examples: Examples, seed: int) -> Examples:
+        """With SMOTE's rows, drawn from these examples alone."""
+        plan = self.run.plan
+        target = int(plan.smote_share * np.bincount(examples.labels).max())
+        target = min(target, plan.smote_rows or target)
+        return examples.plus(
+            *synthetic_rows(examples, self.encoder.categorical, target, plan.smote_space, seed)
+        )

@@ -1,0 +1,142 @@
+"""Turns a model's logits into probabilities that mean what they say at the real class mix."""
+
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+from scipy.special import expit, logit, softmax
+
+from ids_core.settings.training import CalibrationChoice
+
+Method = Literal["none", "temperature", "sigmoid", "isotonic"]
+_SIMPLEST_FIRST: tuple[Method, ...] = ("temperature", "sigmoid", "isotonic")
+_FOLDS = 4
+_FEWEST_ROWS = 20  # of a class, for a curve of its own
+_SURE = 1e-9
+_TIE_BREAK = 1e-3  # the share of the model's own probability that keeps isotonic steps in order
+
+
+class Calibration(BaseModel):
+    """Adds `offsets`, divides by `temperature`, then bends each class that has a curve."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    method: Method = "none"
+    offsets: list[float]
+    temperature: float = 1.0
+    sigmoids: dict[int, tuple[float, float]] = {}  # slope and intercept, on the logit of the probability
+    steps: dict[int, tuple[list[float], list[float]]] = {}
+    held_out_loss: dict[Method, float] = {}
+
+    def apply(self, logits: np.ndarray) -> np.ndarray:
+        probabilities = softmax((logits + np.array(self.offsets)) / self.temperature, axis=1)
+        if not (self.sigmoids or self.steps):
+            return probabilities
+        for label, (slope, intercept) in self.sigmoids.items():
+            probabilities[:, label] = expit(slope * _odds(probabilities[:, label]) + intercept)
+        for label, (before, after) in self.steps.items():
+            own = probabilities[:, label]
+            probabilities[:, label] = (1 - _TIE_BREAK) * np.interp(own, before, after) + _TIE_BREAK * own
+        return probabilities / probabilities.sum(axis=1, keepdims=True)
+
+    def losses(self, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        return -np.log(self.apply(logits)[np.arange(len(labels)), labels].clip(_SURE))
+
+    def fitted(self, method: Method, logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Self:
+        if method == "none" or not len(labels):
+            return self
+        if method == "temperature":
+            temperature = _temperature(logits + np.array(self.offsets), labels, weights)
+            return self.model_copy(update={"method": method, "temperature": temperature})
+        probabilities, counts = self.apply(logits), np.bincount(labels)
+        field, fit = ("sigmoids", _sigmoid) if method == "sigmoid" else ("steps", _isotonic)
+        curves = {
+            label: fit(probabilities[:, label], labels == label, weights)
+            for label, count in enumerate(counts)
+            if min(count, len(labels) - count) >= _FEWEST_ROWS
+        }
+        return self.model_copy(update={"method": method, field: curves})
+
+
+def calibrate(
+    logits: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    offsets: np.ndarray,
+    choice: CalibrationChoice,
+) -> Calibration:
+    """`offsets` move the logits from the class mix that the model learnt to the real one.
+
+    "auto" takes the method of least cross-validated log loss. A more flexible one must win by more than the
+    standard error of the difference.
+    """
+    plain = Calibration(offsets=offsets.tolist())
+    if choice != "auto":
+        return plain.fitted(choice, logits, labels, weights)
+    if len(labels) < _FEWEST_ROWS:
+        return plain
+    folds = _class_blocks(labels)
+    losses = {method: np.zeros(len(labels)) for method in _SIMPLEST_FIRST}
+    for held in (folds == fold for fold in np.unique(folds)):
+        for method, loss in losses.items():
+            trial = plain.fitted(method, logits[~held], labels[~held], weights[~held])
+            loss[held] = trial.losses(logits[held], labels[held]) * weights[held] / weights.mean()
+    best = _SIMPLEST_FIRST[0]
+    for method in _SIMPLEST_FIRST[1:]:
+        gain = losses[best] - losses[method]
+        if gain.mean() > gain.std() / np.sqrt(len(gain)):
+            best = method
+    means = {method: float(loss.mean()) for method, loss in losses.items()}
+    return plain.fitted(best, logits, labels, weights).model_copy(update={"held_out_loss": means})
+
+
+def _class_blocks(labels: np.ndarray) -> np.ndarray:
+    """Neighbouring rows are alike, so each fold is a run of each class's rows."""
+    folds = np.zeros(len(labels), int)
+    for label, count in zip(*np.unique(labels, return_counts=True), strict=True):
+        folds[labels == label] = np.arange(count) * _FOLDS // count
+    return folds
+
+
+def _odds(probabilities: np.ndarray) -> np.ndarray:
+    return logit(probabilities.clip(_SURE, 1 - _SURE))
+
+
+def _temperature(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
+    """As in Platt's method, one row's worth of doubt keeps a faultless sample from implying certainty."""
+    from scipy.optimize import minimize_scalar
+    from scipy.special import logsumexp
+
+    doubt = 1 / (len(labels) + 2)
+    aimed_at = (1 - doubt) * logits[np.arange(len(labels)), labels] + doubt * logits.mean(axis=1)
+
+    def loss(log_temperature: float) -> float:
+        scale = np.exp(-log_temperature)
+        return np.average(logsumexp(logits * scale, axis=1) - aimed_at * scale, weights=weights)
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-3, 3), options={"xatol": 1e-3}).x))
+
+
+def _sigmoid(probabilities: np.ndarray, hits: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """Platt's method, with his smoothed targets. The slope stays positive, so rows keep their order."""
+    from scipy.optimize import minimize
+
+    odds, shares = _odds(probabilities), weights / weights.sum()
+    targets = np.where(hits, 1 - 1 / (hits.sum() + 2), 1 / ((~hits).sum() + 2))
+
+    def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
+        bent = line[0] * odds + line[1]
+        errors = shares * (expit(bent) - targets)
+        return shares @ (np.logaddexp(0, bent) - targets * bent), np.array([errors @ odds, errors.sum()])
+
+    slope, intercept = minimize(loss, [1.0, 0.0], jac=True, bounds=[(0.05, 20), (None, None)]).x
+    return float(slope), float(intercept)
+
+
+def _isotonic(
+    probabilities: np.ndarray, hits: np.ndarray, weights: np.ndarray
+) -> tuple[list[float], list[float]]:
+    from sklearn.isotonic import IsotonicRegression
+
+    curve = IsotonicRegression().fit(probabilities, hits, sample_weight=weights)
+    return curve.X_thresholds_.tolist(), curve.y_thresholds_.tolist()

@@ -1,0 +1,102 @@
+"""The two recipes. Both are settings of the same training code."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from ids_core.errors import NightshiftError
+from ids_core.models.network_recipes import DEFAULT_DNN, LEXIS, STACK_MEMBER, STACKING_PAPER, NetworkRecipe
+from ids_core.settings.training import CalibrationChoice, ThresholdRule, TrainingSettings
+
+
+class Recipe(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    # As the papers do: a random split, copies of a row kept, clocks and ids as features, no hardening.
+    as_published: bool
+    test_share: float
+    calibration_share: float
+
+    smote_share: float  # smaller classes are brought up to this share of the largest
+    smote_rows: int | None  # but to no more rows than this
+    smote_space: Literal["standard", "log"]
+    forest: dict[str, Any]  # each library's own options
+    boosting: dict[str, Any]
+    member: NetworkRecipe
+    meta: dict[str, Any]
+    meta_corrects_mean: bool  # the meta-learner starts from the members' mean, not from nothing
+
+    dnn: NetworkRecipe
+    search_trials: int  # of the search for the DNN's layers and learning rate
+    class_thresholds: bool  # for the DNN
+
+    calibration: CalibrationChoice
+    threshold: ThresholdRule
+    false_alarm_budget: float = 0.0
+
+
+DEFAULT = Recipe(
+    as_published=False,
+    test_share=0.1,
+    calibration_share=0.1,
+    smote_share=0.2,
+    smote_rows=1000,
+    smote_space="log",
+    forest={"n_estimators": 32, "max_depth": 24, "max_samples": 0.5},
+    boosting={"n_estimators": 30, "max_bin": 64, "colsample_bytree": 0.3},
+    member=STACK_MEMBER,
+    meta={"iterations": 30, "depth": 3, "learning_rate": 0.1, "border_count": 16},
+    meta_corrects_mean=True,
+    dnn=DEFAULT_DNN,
+    search_trials=0,
+    class_thresholds=False,
+    calibration="auto",
+    threshold="budget",
+)
+PAPER = Recipe(
+    as_published=True,
+    test_share=0.3,
+    calibration_share=0.0,
+    smote_share=1.0,
+    smote_rows=None,
+    smote_space="standard",
+    forest={},
+    boosting={},
+    member=STACKING_PAPER,
+    meta={},
+    meta_corrects_mean=False,
+    dnn=LEXIS.model_copy(update={"loss": "focal"}),
+    search_trials=30,
+    class_thresholds=True,
+    calibration="none",
+    threshold="youden",
+)
+RECIPES = {"default": DEFAULT, "paper": PAPER}
+
+
+def choose_recipe(name: str, settings: TrainingSettings, adopted: dict[str, Any] | None = None) -> Recipe:
+    """The named recipe, changed by what was adopted from a study, and then by the user's settings."""
+    if name not in RECIPES:
+        raise NightshiftError(f"no recipe is named {name!r}; choose {' or '.join(RECIPES)}")
+    recipe = Recipe.model_validate(RECIPES[name].model_dump() | (adopted or {}))
+    length = {"epochs": settings.epochs, "min_steps": 0} if settings.epochs else {}
+    return recipe.model_copy(
+        update=_given(
+            test_share=settings.test_share,
+            calibration_share=settings.calibration_share,
+            forest=recipe.forest | _given(n_estimators=settings.forest_trees),
+            boosting=recipe.boosting | _given(n_estimators=settings.boosting_rounds),
+            member=recipe.member.model_copy(update=length),
+            meta=recipe.meta | _given(iterations=settings.meta_rounds),
+            dnn=recipe.dnn.model_copy(update=length | _given(loss=settings.loss)),
+            search_trials=settings.search_trials if recipe.search_trials else 0,
+            class_thresholds=settings.class_thresholds,
+            calibration=settings.calibration,
+            threshold=settings.threshold,
+            false_alarm_budget=settings.false_alarm_budget,
+        )
+    )
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
