@@ -14,13 +14,14 @@ class NetworkRecipe(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     scaling: Scaling = "log"
-    knee: float = Field(default=0.05, gt=0)
+    knee: float = Field(default=0.03, gt=0)
     hidden: tuple[PositiveInt, ...] = (128, 64, 32)
     batch_norm: bool = False
     dropout: tuple[float, ...] = ()  # after each hidden layer in turn
 
     loss: Loss = "plain"
     gamma: float = 2.0  # of the focal loss
+    benign_weight: float = Field(default=1.0, gt=0)  # how much more often a benign row is drawn
     balance: float = Field(default=0.0, ge=0, le=1)  # rows are drawn by class size ** -balance
 
     learning_rate: float = Field(default=1e-3, gt=0)
@@ -44,12 +45,12 @@ STACK_MEMBER = NetworkRecipe(
     max_steps=1500,
 )
 DEFAULT_DNN = NetworkRecipe(
-    scaling="range",
     hidden=(128, 64),
     learning_rate=8e-3,
     one_cycle=True,
     weight_decay=0.01,
-    epochs=30,
+    benign_weight=4,
+    epochs=40,
     min_steps=600,
     max_steps=3000,
 )

@@ -53,6 +53,7 @@ def fit_network(
     sizes = [len(encoder.categories[c.name]) if c.kind == "category" else None for c in encoder.columns]
     counts = np.bincount(labels, minlength=n_classes).clip(min=1)
     chances = weights * counts[labels].astype(float) ** -recipe.balance
+    chances[labels == 0] *= recipe.benign_weight
     criterion = _criterion(recipe, counts)
 
     with _repeatable(seed):

@@ -39,16 +39,12 @@ def shuffled_agreement(clean: np.ndarray, attacked: np.ndarray, orders: np.ndarr
     )
 
 
-def doubled_ranks(values: np.ndarray) -> np.ndarray:
-    """Twice the ranks along the last axis, from 2. Ties share their mean rank, so doubles are whole."""
-    order = np.argsort(values, axis=-1)
-    ordered, places = np.take_along_axis(values, order, -1), np.arange(values.shape[-1])
-    opens, closes = np.ones(values.shape, bool), np.ones(values.shape, bool)
-    opens[..., 1:] = closes[..., :-1] = ordered[..., 1:] != ordered[..., :-1]
-    first = np.maximum.accumulate(np.where(opens, places, 0), axis=-1)
-    last = np.minimum.accumulate(np.where(closes, places, len(places))[..., ::-1], axis=-1)[..., ::-1]
-    ranks = np.empty(values.shape, np.int64)
-    np.put_along_axis(ranks, order, first + last + 2, -1)
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Each row's values as 0, 1, 2...; equal values share a rank."""
+    order = np.argsort(values, axis=1)
+    ordered = np.take_along_axis(values, order, axis=1)
+    ranks = np.zeros(values.shape, np.min_scalar_type(values.shape[1]))
+    np.put_along_axis(ranks, order[:, 1:], (ordered[:, 1:] != ordered[:, :-1]).cumsum(axis=1), axis=1)
     return ranks
 
 
@@ -56,7 +52,7 @@ def _describe(values: np.ndarray, k: int) -> tuple[np.ndarray, ...]:
     """Rank of magnitude, sign and place in the top k, as [features, rows] in the narrowest types."""
     tops = np.zeros(values.shape, bool)
     np.put_along_axis(tops, top_features(values, k), True, axis=1)
-    ranks = doubled_ranks(np.abs(values)).astype(np.min_scalar_type(2 * values.shape[1]))
+    ranks = _ranks(np.abs(values))
     return tuple(np.ascontiguousarray(part.T) for part in (ranks, np.sign(values).astype(np.int8), tops))
 
 

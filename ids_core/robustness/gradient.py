@@ -40,30 +40,22 @@ def pgd(
 
 
 def restarted_pgd(
-    network: Network, matrix: np.ndarray, labels: np.ndarray, box: Box, restarts: int, seed: int
-) -> np.ndarray:
-    """Each row's worst of the paper's PGD and of longer runs from random points of the box."""
+    network: Network, matrix: np.ndarray, labels: np.ndarray, box: Box, steps: int, restarts: int, seed: int
+) -> list[np.ndarray]:
+    """The paper's two attacks, and longer runs from random points of the box: take each row's worst."""
     random = np.random.default_rng(seed)
-    worst = pgd(network, matrix, labels, box)
-    lead = _lead(network, worst, labels)
-    for _ in range(restarts):
-        held = np.flatnonzero(lead > 0)
-        start = random.uniform(*box.around(matrix[held]))
-        tried = pgd(network, matrix[held], labels[held], box, _RESTART_STEPS, step=_RESTART_STEP, start=start)
-        tried_lead = _lead(network, tried, labels[held])
-        better = tried_lead < lead[held]
-        worst[held[better]], lead[held[better]] = tried[better], tried_lead[better]
-    return worst
+    starts = (random.uniform(*box.around(matrix)) for _ in range(restarts))
+    return [
+        fgsm(network, matrix, labels, box),
+        pgd(network, matrix, labels, box, steps),
+        *(pgd(network, matrix, labels, box, _RESTART_STEPS, step=_RESTART_STEP, start=s) for s in starts),
+    ]
 
 
 def label_lead(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """How far each row's label is ahead of the best other class; below zero, the row is misclassified."""
     own = np.arange(scores.shape[1]) == labels[:, None]
     return scores[own] - np.where(own, -np.inf, scores).max(axis=1)
-
-
-def _lead(network: Network, matrix: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return label_lead(network.logits(matrix), labels)
 
 
 def uphill(network: Network, rows: Tensor, labels: Tensor) -> Tensor:

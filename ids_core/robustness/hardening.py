@@ -9,15 +9,31 @@ from ids_core.features.encoding import Encoder
 from ids_core.models.network import Network
 from ids_core.models.network_recipes import NetworkRecipe
 from ids_core.models.network_training import Adversary, Criterion, fit_network
+from ids_core.models.stack import Stack
 from ids_core.robustness.box import Box
-from ids_core.robustness.gradient import uphill
+from ids_core.robustness.gradient import label_lead, pgd, uphill
 from ids_core.robustness.moves import random_shares
+from ids_core.robustness.rates import share
 from ids_core.robustness.realistic import RealisticAttacker, why_not_realistic
-from ids_core.robustness.records import Hardening
+from ids_core.robustness.records import Hardening, Variant
 from ids_core.settings.robustness import RobustnessSettings
 from ids_core.sources.schema import Schema
 
 _ADDED_SHARE = 0.25  # of a fold's rows
+_PAIRING = 0.15  # weight of the squared distance between a row's logits and its attacked copy's
+_KNEE = 3  # in epsilons: how far above its minimum a feature is still scaled linearly
+_ATTACKED_ROWS = 2000  # when the two variants are compared
+_EVADING_ROWS = 300
+
+Labelled = tuple[np.ndarray, np.ndarray]  # a raw matrix, and class codes in which 0 is benign
+
+
+def why_not_hardened(kind: str, encoder: Encoder, schema: Schema, settings: RobustnessSettings) -> str | None:
+    if settings.hardening == "off":
+        return "Hardening is off in the settings."
+    if kind == "stack":
+        return why_not_realistic(schema.format, encoder.names)
+    return "Every feature is a category, and no attack changes one." if encoder.categorical.all() else None
 
 
 def adversarial_rows(
@@ -27,10 +43,10 @@ def adversarial_rows(
     schema: Schema,
     settings: RobustnessSettings,
     seed: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Attacks of the fold after random moves of the realistic attacker, evenly by class, and their labels."""
+) -> Labelled:
+    """Attacks of a fold after random moves of the realistic attacker, drawn evenly by class."""
     attacks = np.flatnonzero(labels > 0)
-    if settings.hardening == "off" or not len(attacks) or why_not_realistic(schema.format, encoder.names):
+    if not len(attacks) or why_not_hardened("stack", encoder, schema, settings):
         return matrix[:0], labels[:0]
     random, chances = np.random.default_rng(seed), 1 / np.bincount(labels)[labels[attacks]]
     count = min(int(_ADDED_SHARE * len(labels)), len(attacks))
@@ -40,11 +56,13 @@ def adversarial_rows(
 
 
 def box_adversary(box: Box) -> Adversary:
+    """Learns each batch beside its FGSM copy. Holding their logits together is what steadies explanations."""
     low, high, reach = map(torch.tensor, (box.low, box.high, box.reach))
 
     def loss(network: Network, rows: Tensor, labels: Tensor, criterion: Criterion) -> Tensor:
         attacked = torch.addcmul(rows, uphill(network, rows, labels), reach).clamp_(low, high)
-        return criterion(network(torch.cat([rows, attacked])), labels.repeat(2))
+        logits = network(torch.cat([rows, attacked]))
+        return criterion(logits, labels.repeat(2)) + _PAIRING * torch.nn.functional.mse_loss(*logits.chunk(2))
 
     return loss
 
@@ -58,20 +76,76 @@ def fit_hardened(
     recipe: NetworkRecipe,
     settings: RobustnessSettings,
     seed: int,
-    held_out: tuple[np.ndarray, np.ndarray],
+    held_out: Labelled,
     weights: np.ndarray | None = None,
 ) -> tuple[Network, Hardening]:
-    def fit(adversary: Adversary | None) -> Network:
-        return fit_network(
-            matrix, labels, n_classes, encoder, recipe, seed, weights=weights, adversary=adversary
-        )
+    """Trains the DNN with and without hardening, and returns the one to use."""
+    plain = fit_network(matrix, labels, n_classes, encoder, recipe, seed, weights=weights)
+    if reason := why_not_hardened("dnn", encoder, schema, settings):
+        return plain, Hardening(applied=False, reason=reason)
+    # Near zero a logarithm stretches the box over most of a feature's values, and no training mends that.
+    recipe = recipe.model_copy(update={"scaling": "range", "knee": _KNEE * settings.epsilon})
+    adversary = box_adversary(Box.of(encoder, settings.epsilon))
+    hardened = fit_network(
+        matrix, labels, n_classes, encoder, recipe, seed, weights=weights, adversary=adversary
+    )
+    verdict = judge_hardening(plain, hardened, held_out, encoder, schema, settings, seed)
+    return hardened if verdict.applied else plain, verdict
 
-    plain = fit(None)
-    if settings.hardening == "off":
-        return plain, Hardening(applied=False, reason="Hardening is off in the settings.")
-    hardened = fit(box_adversary(Box.of(encoder, settings.epsilon)))
-    before, after = (macro_f1(held_out[1], each.logits(held_out[0]).argmax(1)) for each in (plain, hardened))
-    applied = settings.hardening == "on" or before - after < settings.max_hardening_cost
-    return hardened if applied else plain, Hardening(
-        applied=applied, reason=f"It costs {before - after:.4f}."
+
+def judge_hardening(
+    plain: Stack | Network,
+    hardened: Stack | Network,
+    held_out: Labelled,
+    encoder: Encoder,
+    schema: Schema,
+    settings: RobustnessSettings,
+    seed: int,
+) -> Hardening:
+    """Whether the hardened model is the one to use, by what it costs on rows that neither learnt from."""
+    if not len(held_out[1]):
+        return Hardening(applied=True, reason="There were too few rows to measure what hardening costs.")
+    before, after = (
+        _variant(model, held_out, encoder, schema, settings, seed) for model in (plain, hardened)
+    )
+    cost, limit = before.macro_f1 - after.macro_f1, settings.max_hardening_cost
+    reason = (
+        f"Hardening costs {f'{cost:.4f} of' if cost > 0 else 'no'} clean macro-F1; the limit is {limit:g}."
+    )
+    if settings.hardening == "on":
+        reason += " The settings ask for it at any cost."
+    return Hardening(
+        applied=settings.hardening == "on" or cost < limit, reason=reason, plain=before, hardened=after
+    )
+
+
+def _variant(
+    model: Stack | Network,
+    held_out: Labelled,
+    encoder: Encoder,
+    schema: Schema,
+    settings: RobustnessSettings,
+    seed: int,
+) -> Variant:
+    """Before calibration there is no alert threshold, so a row alerts when its likeliest class is an attack."""
+    matrix, labels = held_out
+    predicted, order = (
+        model.logits(matrix).argmax(axis=1),
+        np.random.default_rng(seed).permutation(len(labels)),
+    )
+    some, network = order[:_ATTACKED_ROWS], model.members.network if isinstance(model, Stack) else model
+    attacked = pgd(network, matrix[some], labels[some], Box.of(encoder, settings.epsilon), settings.steps)
+
+    def margin(rows: np.ndarray) -> np.ndarray:
+        return -label_lead(model.logits(rows), np.zeros(len(rows), int))
+
+    evasion_rate, caught = None, order[((labels > 0) & (predicted > 0))[order]][:_EVADING_ROWS]
+    if len(caught) and not why_not_realistic(schema.format, encoder.names):
+        attacker = RealisticAttacker(schema.format, encoder.names, settings.attacker)
+        evasion_rate = share(margin(attacker.evade(matrix[caught], margin, settings.queries, seed)) < 0)
+    return Variant(
+        macro_f1=macro_f1(labels, predicted),
+        pgd_macro_f1=macro_f1(labels[some], model.logits(attacked).argmax(axis=1)),
+        false_positive_rate=share(predicted[labels == 0] > 0),
+        evasion_rate=evasion_rate,
     )

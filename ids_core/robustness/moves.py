@@ -31,7 +31,7 @@ class Move:
 def plan_move(
     shares: np.ndarray, limits: AttackerLimits, seconds: np.ndarray, sent: np.ndarray, largest: np.ndarray
 ) -> Move:
-    """Spends shares of the limits on flows of `seconds`, in which the attacker `sent` packets up to `largest`."""
+    """Spends shares of the limits. The attacker `sent` so many packets, with a payload up to `largest`."""
     delay, at_tail, spread, padding, packets, size = shares.T
     delay = delay * (limits.delay_factor * seconds.clip(min=0) + limits.delay_seconds)
     packets = np.round(packets * limits.packets)

@@ -79,7 +79,7 @@ class Robustness(BaseModel):
         return (outcome.classes or {}).get(label) if outcome else None
 
     def metrics(self) -> dict[str, float]:
-        """Flat, as `pgd_macro_f1`, `pgd_stability` (of the least stable class) or `realistic_evasion_rate`."""
+        """Flat, as `realistic_evasion_rate` or `pgd_stability`, which is the least stable class's."""
         flat = {}
         for name, outcome in self.conditions.items():
             flat |= {f"{name}_{figure}": value for figure, value in outcome if isinstance(value, float)}

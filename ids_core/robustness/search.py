@@ -16,7 +16,7 @@ def search(
 ) -> np.ndarray:
     """Each row's point of lowest margin. A row is left alone once the model is fooled.
 
-    Random search: the first rounds draw whole points, and later ones redraw ever fewer coordinates of the best.
+    Random search: early rounds draw whole points, and later ones redraw ever fewer coordinates of the best.
     """
     best, rounds = start.copy(), -(-queries // _TRIES_A_ROUND)
     lowest = margin(np.arange(len(best)), best) if len(best) else np.empty(0)
