@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 import polars as pl
 
@@ -116,7 +117,7 @@ def _words(name: str) -> str:
 def _from_python_meter(names: Sequence[str]) -> bool:
     """It writes the rates straight after the duration, where the Java meter writes packet counts."""
     found = [_words(name) for name in names]
-    return (_words("Flow Duration"), _words("Flow Bytes/s")) in zip(found, found[1:], strict=False)
+    return (_words("Flow Duration"), _words("Flow Bytes/s")) in pairwise(found)
 
 
 class CicFlow(Format):

@@ -33,6 +33,14 @@ class Finding(BaseModel):
         return f"{place}: {self.reason}{more}"
 
 
+class Opening(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    size: int
+    lines: int
+    digest: str
+
+
 class Manifest(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -50,6 +58,9 @@ class Manifest(BaseModel):
     simulated: bool = False
     columns: tuple[str, ...] = ()  # the source's own columns that this file had
     parts: int = 0
+    sensor_alerts: int = 0
+    # The text up to the last whole line, by which the same file is known again after it has grown.
+    opening: Opening | None = None
     findings: tuple[Finding, ...] = ()
     data_docs: str | None = None  # the key of the page on its validation
 

@@ -1,0 +1,132 @@
+"""From a file's records to rows of the one shape."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from ids_core.errors import InputError
+from ids_core.settings.ingest import SourceSettings
+from ids_core.sources.format import Format
+from ids_core.sources.json_lines import JsonLines
+from ids_core.sources.records import Records, numbered
+from ids_core.sources.schema import ENVELOPE, LABEL, LINE, REJECTED, ROW, TIME, Column
+from ids_core.sources.times import to_times
+from ids_core.sources.values import complaint, to_numbers, to_text
+
+_UNIT_WORDS = {"us": "microseconds", "ms": "milliseconds", "s": "seconds", "bytes": "a number of bytes"}
+_BETWEEN_LABELS = "\x1f"
+
+
+class Reader:
+    """Reads one format with one source's settings."""
+
+    def __init__(self, format: Format, settings: SourceSettings, classes: Sequence[str] = ()) -> None:
+        self.format, self.settings = format, settings
+        self.day_first = format.day_first if settings.day_first is None else settings.day_first
+        # "PortScan" and "Portscan" are one class, spelt as the source first met it.
+        self.spellings = {name.casefold(): name for name in reversed(classes)}
+
+    def wanted(self, records: Records) -> dict[int, str]:
+        format = self.format
+        if isinstance(records, JsonLines):
+            found = format.match(records.names).values()
+            for name in (*format.omitted_when_unset, *format.label_columns):
+                if name not in found:
+                    records.expect(name)
+        wanted = format.match(records.names)
+        if format.event:
+            keys = [format.key(name) for name in records.names]
+            if format.key(format.event[0]) in keys:
+                wanted[keys.index(format.key(format.event[0]))] = format.event[0]
+        return wanted
+
+    def columns(self, records: Records) -> list[str]:
+        """The format's own columns that the file has."""
+        found = set(self.wanted(records).values())
+        return [column.name for column in self.format.columns if column.name in found]
+
+    def read(self, records: Records) -> Iterator[pl.DataFrame]:
+        """Every row in order. One that cannot be read has its reason in REJECTED."""
+        wanted, event = self.wanted(records), self.format.event
+        if not self.columns(records):
+            raise InputError(records.log.name, f"has none of the columns of the format {self.format.name}")
+        numbers = {c.name for c in self.format.columns if c.kind == "number" and c.role != "time"}
+        count = 0
+        for raw in records.chunks(wanted, numbers):
+            raw = _without_blank_rows(raw)
+            if event and event[0] in raw:
+                raw = raw.filter((to_text(raw[event[0]]) == event[1]) | raw[REJECTED].is_not_null())
+            if raw.height:
+                yield self._shape(raw, records.names, records.decimal_mark, count + 1)
+                count += raw.height
+        if not count:
+            cause = f"has no {event[1]} events; add `{event[1]}` to the types of eve-log" if event else None
+            raise InputError(records.log.name, cause or "has a header but no rows")
+
+    def read_frame(self, raw: pl.DataFrame) -> pl.DataFrame:
+        while nested := [name for name, kind in raw.schema.items() if kind == pl.Struct]:
+            raw = raw.unnest(nested, separator=".")
+        wanted = self.format.match(raw.columns)
+        own = raw.select(
+            pl.int_range(raw.height).alias(ROW), *(pl.nth(i).alias(n) for i, n in wanted.items())
+        )
+        return self._shape(numbered(own, 1), raw.columns, ".", 1)
+
+    def _shape(
+        self, raw: pl.DataFrame, names: Sequence[str], mark: str | None, first_row: int
+    ) -> pl.DataFrame:
+        cells, envelope = raw.to_dict(), dict(self.format.envelope)
+        rejected = cells[REJECTED]
+        own, parts = [], {LINE: cells[LINE], LABEL: self._labels(raw)}
+        for column in (column for column in self.format.columns if column.name in cells):
+            values, reasons = self._convert(column, cells[column.name], mark)
+            if reasons is not None:
+                rejected = rejected.fill_null(reasons)
+            if values.dtype == pl.Datetime:
+                parts.setdefault(TIME, values)
+                values = values.dt.epoch("us") / 1e6
+            own.append(values.alias(column.name))
+        rows = self.format.standardise(pl.DataFrame(own, height=raw.height), names)
+        parts[ROW] = pl.int_range(first_row, first_row + raw.height, eager=True)
+        for part, kind in ENVELOPE.items():
+            if part not in parts and envelope.get(part, "") in rows:
+                values = rows[envelope[part]]
+                parts[part] = to_text(values) if kind == pl.String and values.dtype != kind else values
+            values = parts[part] if part in parts else pl.Series(dtype=kind).clear(raw.height)
+            parts[part] = values.cast(kind, strict=False).alias(part)
+        return rows.hstack([*(parts[part] for part in ENVELOPE), rejected])
+
+    def _convert(
+        self, column: Column, cells: pl.Series, mark: str | None
+    ) -> tuple[pl.Series, pl.Series | None]:
+        """A column's values, and a reason for each cell that has none though it is not empty."""
+        if column.kind == "category":
+            return to_text(cells), None
+        if column.role != "time":
+            numbers, bad = to_numbers(cells, mark)
+            expected = _UNIT_WORDS.get(column.unit, "a number")
+            return numbers, None if bad is None else complaint(cells, bad, expected)
+        times = to_times(cells, self.settings.timezone, self.day_first, self.settings.first_hour)
+        if not times.has_nulls():
+            return times, None
+        order = {True: "day/month/year", False: "month/day/year", None: "another order"}[self.day_first]
+        expected = f"a time, in ISO 8601, in seconds since 1970 or in {order} (see the setting day_first)"
+        return times, complaint(cells, times.is_null() & to_text(cells).is_not_null(), expected)
+
+    def _labels(self, raw: pl.DataFrame) -> pl.Series:
+        """A file has few distinct labels, so each is named once, in Python."""
+        written = pl.repeat("", raw.height, eager=True)
+        for name in self.format.label_columns:
+            written += to_text(raw[name]).fill_null("") + _BETWEEN_LABELS if name in raw else _BETWEEN_LABELS
+        classes = {}
+        for label in written.unique(maintain_order=True):
+            name = self.format.name_class(label.split(_BETWEEN_LABELS), self.settings)
+            classes[label] = name and self.spellings.setdefault(name.casefold(), name)
+        return written.replace_strict(classes, default=None, return_dtype=pl.String)
+
+
+def _without_blank_rows(raw: pl.DataFrame) -> pl.DataFrame:
+    """Spreadsheets save an empty row as a run of separators."""
+    if raw.null_count().drop(LINE, REJECTED).min_horizontal().item() == 0:
+        return raw
+    return raw.filter(pl.any_horizontal(pl.exclude(LINE).is_not_null()))

@@ -1,0 +1,85 @@
+"""The calls into Great Expectations."""
+
+import gc
+import logging
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import polars as pl
+
+from ids_core.errors import InputError
+from ids_core.validation.suite import Rule, Suite
+
+
+@dataclass(frozen=True)
+class Verdict:
+    success: bool
+    unexpected_rows: list[int] | None = None  # positions in the frame; None if rows are not what is judged
+    observed: Any = None
+
+
+@cache
+def great_expectations() -> Any:
+    logging.getLogger("great_expectations").setLevel(logging.ERROR)
+    # The import makes millions of lasting objects; collecting among them would take a third of its time.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        import great_expectations as gx
+    finally:
+        if collecting:
+            gc.enable()
+    return gx
+
+
+@cache
+def _frames() -> Any:
+    context = great_expectations().get_context(mode="ephemeral")
+    context.variables.progress_bars = {"globally": False}
+    asset = context.data_sources.add_pandas("nightshift").add_dataframe_asset("rows")
+    return asset.add_batch_definition_whole_dataframe("batch")
+
+
+def configuration(rule: Rule, number: int = 0) -> Any:
+    great_expectations()
+    from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
+
+    return ExpectationConfiguration(**rule.expectation.model_dump(), meta={"number": number})
+
+
+def ask(
+    suite: Suite, rules: Sequence[Rule], frame: pl.DataFrame, *, which_rows: bool = False
+) -> list[Verdict]:
+    """Great Expectations' verdict on a frame, for each rule."""
+    if not rules:
+        return []
+    gx, batch = great_expectations(), _frames().get_batch({"dataframe": frame.to_pandas()})
+    expectations = []
+    for number, rule in enumerate(rules):
+        try:
+            expectations.append(configuration(rule, number).to_domain_obj())
+        except (gx.exceptions.GreatExpectationsError, ValueError) as error:
+            raise _unusable(suite, rule, error) from error
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        results = batch.validate(
+            gx.ExpectationSuite(name=suite.name, expectations=expectations),
+            result_format="COMPLETE" if which_rows else "BASIC",
+        ).results
+    verdicts = {}
+    for result in results:
+        number, problems = result.expectation_config.meta["number"], result.exception_info
+        for problem in [problems] if "raised_exception" in problems else problems.values():
+            if problem["raised_exception"]:
+                raise _unusable(suite, rules[number], problem["exception_message"])
+        rows = result.result.get("unexpected_index_list")
+        verdicts[number] = Verdict(bool(result.success), rows, result.result.get("observed_value"))
+    return [verdicts[number] for number in range(len(rules))]
+
+
+def _unusable(suite: Suite, rule: Rule, error: object) -> InputError:
+    cause = " ".join(str(error).split())[:300]
+    return InputError(suite.place, f"Great Expectations cannot run {rule.expectation.type}: {cause}")
