@@ -127,7 +127,7 @@ def _variant(
     settings: RobustnessSettings,
     seed: int,
 ) -> Variant:
-    """Before calibration there is no alert threshold, so a row alerts when its likeliest class is an attack."""
+    """Before calibration there is no threshold, so a row alerts when its likeliest class is an attack."""
     matrix, labels = held_out
     predicted, order = (
         model.logits(matrix).argmax(axis=1),

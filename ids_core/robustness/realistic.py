@@ -13,6 +13,7 @@ from ids_core.settings.robustness import AttackerLimits
 
 Meter = Callable[[Flows, np.ndarray, AttackerLimits], Flows]  # flows and shares -> the changed columns
 _ETHERNET_BYTES = 14
+_LARGEST = 1e30  # as in the encoder: far inside float32
 
 
 def _move_zeek(flows: Flows, shares: np.ndarray, limits: AttackerLimits) -> Flows:
@@ -73,7 +74,7 @@ class RealisticAttacker:
                 # Meters differ in their rounding. As a difference, no move is no change under any of them.
                 change = after[name] - still[name]
                 moved[column] = np.maximum(columns[column] + change, columns[column].clip(max=0))
-        return np.array(moved.T, np.float32, order="C")
+        return np.array(moved.clip(max=_LARGEST).T, np.float32, order="C")
 
     def evade(
         self, matrix: np.ndarray, margin: Callable[[np.ndarray], np.ndarray], queries: int, seed: int

@@ -28,6 +28,7 @@ class RobustnessSettings(Section):
     attacker: AttackerLimits = AttackerLimits()
 
     rows: int = Field(default=2000, ge=10)
+    file_rows: int = Field(default=20_000, ge=10)
     explained_rows: int = Field(default=900, ge=10)
     stack_explained_rows: int = Field(default=108, ge=10)
     top_k: int = Field(default=10, ge=1)
