@@ -117,7 +117,8 @@ class StabilityScore(Record):
 
 
 class Lime(Record):
-    agreement: float
+    agreement: float  # the share of SHAP's top features that are LIME's too, with the same sign
+    compared: int
     top_features: tuple[str, ...]
 
 
@@ -168,3 +169,6 @@ class Evidence(Record):
         """The catalogue's entries behind a report's actions or checks."""
         offered = {entry.key: entry for entry in self.catalogue}
         return [offered[key] for key in keys if key in offered]
+
+    def logs_for(self, keys: list[str]) -> list[str]:
+        return list(dict.fromkeys(log for entry in self.entries(keys) for log in entry.logs))

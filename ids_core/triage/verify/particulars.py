@@ -1,0 +1,120 @@
+"""Who and when: addresses and names in their right roles, dates, times, labels and technique ids."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from ids_core.triage.verify.facts import Facts, Finding
+from ids_core.triage.verify.lexicon import COPULAS, words
+from ids_core.triage.verify.reading import MONTHS, Sentence, Token
+
+_ACTOR_NOUNS = words("source sources attacker attackers client origin originator sender actor initiator")
+_TARGET_NOUNS = words("target targets destination destinations victim victims server recipient")
+_ACTS = words(
+    "sent sends sending opened opens made makes attacked attacks attacking scanned scans scanning contacted "
+    "contacts contacting initiated initiates launched launches generated generates produced targeted targeting "
+    "probed probes probing hit hits hitting connected connects connecting directed aimed originated reached"
+)
+_UNDERGOES = words("received receives receiving")
+_BEFORE = dict.fromkeys(_ACTOR_NOUNS | words("from by"), "source")
+_BEFORE |= dict.fromkeys(_TARGET_NOUNS | _ACTS | words("to against toward towards on onto"), "target")
+_BETWEEN = words(", and or ( : the a host hosts address addresses ip ips machine including at is was such as")
+_EDGES = dict.fromkeys(words("from between began begins beginning started starts starting first since"), 0)
+_EDGES |= dict.fromkeys(words("to and until till through ended ends ending last latest finished"), 1)
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+
+
+def check_particulars(sentence: Sentence, facts: Facts) -> Iterator[Finding]:
+    evidence = facts.evidence
+    for token in sentence.tokens:
+        if token.kind == "address":
+            yield Finding("address", f"{token.text} is not an address in the evidence")
+        elif token.kind == "log text":
+            yield from _check_role(sentence, token, facts)
+        elif token.kind in ("date", "clock") or token.word in _WEEKDAYS:
+            token.read = True
+            yield from _check_time(sentence, token, facts)
+        elif token.kind == "other label":
+            yield Finding("label", f'the label is "{evidence.label}", not "{token.text}"')
+        elif re.fullmatch(r"ta?\d{4}(\.\d+)?", token.word):
+            token.read = True
+            yield Finding("technique", f"{token.text} is not a technique in the evidence")
+        elif token.kind == "technique" and token.refers:
+            beside = sentence.at(token, 2)
+            if (
+                sentence.at(token, 1).word == "("
+                and beside.kind == "technique"
+                and beside.refers not in (token.refers, None)
+            ):
+                yield Finding("technique", f"{token.text} is not {beside.text}")
+
+
+def _role(sentence: Sentence, token: Token) -> str | None:
+    following = [
+        t.word for t in sentence.after(token, 5) if t.word not in ("the", "a", "has", "had", "being", "(")
+    ]
+    verb, complement = (*following, "", "")[:2]
+    if verb in COPULAS | {"as"}:
+        if complement in _ACTOR_NOUNS:
+            return "source"
+        if complement in _TARGET_NOUNS | _ACTS:
+            return "target"
+    before = [t for t in sentence.before(token) if t.kind != "log text" and t.word not in _BETWEEN]
+    lead = before[0].word if before else ""
+    if lead in _BEFORE and not any(t.stem in ("repli", "respons", "back") for t in before[:3]):
+        # After a list of sources, "and X received them" starts a new clause.
+        if verb in _UNDERGOES and sentence.at(token, -1).word in ("and", ","):
+            return "target"
+        return "source" if (lead, before[1:2] and before[1].stem) == ("to", "trace") else _BEFORE[lead]
+    return "source" if verb in _ACTS else "target" if verb in _UNDERGOES else None
+
+
+def _check_role(sentence: Sentence, token: Token, facts: Facts) -> Iterator[Finding]:
+    activity, text = facts.evidence.activity, token.refers
+    signals = next((t.refers for t in sentence.earlier(token) if t.kind == "feature"), ())
+    signals = signals or (sentence.about if sentence.own else ())
+    if any(signal.value == text for signal in signals):
+        return
+    if any(isinstance(signal.value, str) for signal in signals) and sentence.at(token, -1).word in COPULAS:
+        yield Finding("value", f"{signals[0].feature} is {signals[0].reading}, not {token.text}")
+        return
+    if activity.kind == "process" or text not in (*activity.actors, *activity.targets):
+        return
+    role = _role(sentence, token)
+    if role and text not in (activity.actors if role == "source" else activity.targets):
+        yield Finding("address", f"{token.text} is not a {role} in the evidence")
+
+
+def _check_time(sentence: Sentence, token: Token, facts: Facts) -> Iterator[Finding]:
+    activity = facts.evidence.activity
+    moments = [moment for moment in (activity.first_time, activity.last_time) if moment]
+    passed = words("at on about around approximately roughly the utc seen was")
+    lead = next(
+        (t.word for t in sentence.before(token) if t.kind not in ("date", "clock") and t.word not in passed),
+        "",
+    )
+    if lead in _EDGES and len(moments) == 2:
+        moments = [moments[_EDGES[lead]]]
+    if not any(_tells(token, moment) for moment in moments):
+        known = " to ".join(f"{m:%Y-%m-%d %H:%M:%S}" for m in (activity.first_time, activity.last_time) if m)
+        yield Finding(
+            "time",
+            f'"{token.text}" does not fit the evidence: ' + (f"{known} UTC" if known else "it has no times"),
+        )
+
+
+def _tells(token: Token, moment: datetime) -> bool:
+    text = token.text.lower()
+    parts = [int(part) for part in re.findall(r"\d+", re.sub(r"\.\d+|\+00:00", "", text))]
+    if token.kind == "word":
+        return text == _WEEKDAYS[moment.weekday()]
+    if token.kind == "date":
+        if "-" in text:
+            return parts == [moment.year, moment.month, moment.day]
+        named = re.search(rf"\b{MONTHS.split()[moment.month - 1]}", text)
+        return bool(named) and parts == [moment.day, moment.year][: len(parts)]
+    if half := re.search(r"([ap])\.?m", text):
+        parts[0] = parts[0] % 12 + 12 * (half[1] == "p")
+    # A time without seconds may have been cut short or rounded.
+    readings = (moment, moment + timedelta(seconds=30 if len(parts) == 2 else 0.5))
+    return any(parts == [m.hour, m.minute, m.second][: len(parts)] for m in readings)
