@@ -1,3 +1,45 @@
+"""`ids train`."""
+
+from enum import StrEnum
+from typing import Annotated
+
 import typer
 
+from ids_core.cli.models import Kind
+from ids_core.cli.output import AsJson, Source, print_json, progress, say
+
 app = typer.Typer()
+
+
+class RecipeName(StrEnum):
+    DEFAULT = "default"
+    PAPER = "paper"
+
+
+Recipe = Annotated[RecipeName, typer.Option(help="`paper` trains as the papers do; it is many times slower.")]
+Seed = Annotated[
+    int | None, typer.Option(min=0, max=2**31 - 1, help="In place of the setting training.seed.")
+]
+
+
+@app.command()
+def train(
+    source: Source = None,
+    model: Annotated[
+        Kind | None, typer.Option(help="Only this model; by default, all that the data allow.")
+    ] = None,
+    recipe: Recipe = RecipeName.DEFAULT,
+    seed: Seed = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train on a source's history, register the models, and promote those that pass the gate."""
+    from ids_core.jobs import train as job
+    from ids_core.jobs.workspace import Workspace
+
+    with progress("Taking a snapshot") as step:
+        results = job.train(Workspace(), source, model and model.value, recipe.value, seed, step)
+    if as_json:
+        print_json(results)
+        return
+    for result in results:
+        say(result)

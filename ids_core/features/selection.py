@@ -25,13 +25,13 @@ def choose_features(
     as_published: bool,
 ) -> tuple[list[Column], dict[str, str]]:
     """The features, and the reason for each other column. `absent` names a file that lacks a column."""
-    columns = [column for column in schema.columns if column.name in rows.columns]
-    excluded = {}
+    columns = [
+        column for column in schema.columns if column.name in rows.columns and column.name not in absent
+    ]
+    excluded = {name: f"absent from {file}" for name, file in sorted(absent.items())}
     for column in columns:
         if column.name in settings.leave_out:
             excluded[column.name] = "left out by the setting training.leave_out"
-        elif column.name in absent:
-            excluded[column.name] = f"absent from {absent[column.name]}"
         elif column.role == "label" or column.name not in settings.keep:
             reason = _not_published(column, schema) if as_published else _BY_ROLE.get(column.role)
             if reason:

@@ -18,34 +18,40 @@ WEIGHT = "_weight"  # restores the real class mix within a part
 VERDICT = "_verdict"  # the label is an analyst's verdict
 EVERY_FOLD = -1  # a training row that no fold holds out
 
-_CALIBRATION_BLOCKS = 20
+# Per class and day. Few test blocks keep most test rows far in time from any that was learnt.
+_TEST_BLOCKS = 4
+_CALIBRATION_BLOCKS = 12
 
 
 def split_in_time(rows: pl.DataFrame, test: float, calibration: float, folds: int, seed: int) -> pl.DataFrame:
     """Adds PART and FOLD, in blocks of time within each class.
 
-    Identical rows move as one, in the rarest of their classes and at the time of the first of them. A class's
-    latest rows are its test, and its calibration rows are short blocks spread over the rest. Rows with no
-    time come first, in random order. Rows with a verdict, and classes with too few rows to spare any, are
-    learnt in every fold.
+    Identical rows move as one, in the rarest of their classes and at the time of the first of them. Each day
+    gives its own test and calibration blocks, so a row keeps its part as days are added, and the newest rows
+    are learnt. A fold is one stretch of the rest. Rows with no time come first, in random order. Rows with a
+    verdict, and classes with fewer rows than folds, are learnt in every fold.
     """
     arrival = pl.struct(pl.col(TIME).to_physical().fill_null(-(2**63)), pl.lit(row_lots(rows, seed)))
     groups = (
-        rows.select(KEY, LABEL, VERDICT, order=arrival.rank("ordinal"), size=pl.len().over(LABEL))
-        .sort("size", LABEL)
+        rows.select(KEY, LABEL, VERDICT, TIME, order=arrival.rank("ordinal"), size=pl.len().over(LABEL))
+        .sort("size", LABEL, "order")
         .group_by(KEY, maintain_order=True)
-        .agg(pl.first(LABEL), pl.min("order"), pl.any(VERDICT))
+        .agg(pl.first(LABEL, "order"), pl.any(VERDICT), day=pl.first(TIME).dt.date())
         .sort("order")
+        .with_row_index()
     )
     part, fold = np.zeros(len(groups), np.int8), np.full(len(groups), EVERY_FOLD, np.int8)
-    free = groups.with_row_index().filter(~pl.col(VERDICT))
-    for (members,) in free.group_by(LABEL).agg("index").select("index").iter_rows():
-        members = np.array(members)
-        before_test = members[: len(members) - int(test * len(members))]
-        part[members[len(before_test) :]] = PARTS.index("test")
-        part[before_test[_spread(len(before_test), int(calibration * len(members)))]] = PARTS.index(
-            "calibration"
-        )
+    for own in groups.filter(~pl.col(VERDICT)).partition_by(LABEL):
+        members, days = own["index"].to_numpy(), own["day"].rle().struct.field("len").to_numpy()
+        ends = np.cumsum(days, dtype=int)
+        # Rounding the running total lets days of a few rows add up to their share.
+        tested, calibrated = (np.diff((ends * share).astype(int), prepend=0) for share in (test, calibration))
+        for day, for_test, for_calibration in zip(
+            np.split(members, ends[:-1]), tested, calibrated, strict=True
+        ):
+            part[_blocks(day, for_test, _TEST_BLOCKS)] = PARTS.index("test")
+            rest = day[part[day] == PARTS.index("train")]
+            part[_blocks(rest, for_calibration, _CALIBRATION_BLOCKS)] = PARTS.index("calibration")
         training = members[part[members] == PARTS.index("train")]
         if len(training) >= folds:
             fold[training] = np.arange(len(training)) * folds // len(training)
@@ -72,13 +78,14 @@ def weigh(rows: pl.DataFrame, real_counts: dict[str, int]) -> pl.DataFrame:
     return stands_for.with_columns(pl.col(WEIGHT) / pl.col(WEIGHT).mean().over(PART))
 
 
-def _spread(among: int, count: int) -> np.ndarray:
-    """`count` positions out of `among`, in evenly spaced blocks."""
+def _blocks(members: np.ndarray, count: int, blocks: int) -> np.ndarray:
+    """`count` of the members, in evenly spaced runs."""
+    count = min(count, len(members))
     if not count:
-        return np.zeros(0, int)
-    blocks = min(_CALIBRATION_BLOCKS, count)
-    block = np.arange(count) * blocks // count
-    return np.arange(count) + ((block + 0.5) * (among - count) / blocks).astype(int)
+        return members[:0]
+    blocks, taken = min(blocks, count), np.arange(count)
+    skipped = (taken * blocks // count + 0.5) * (len(members) - count) / blocks
+    return members[taken + skipped.astype(int)]
 
 
 def _columns(part: np.ndarray, fold: np.ndarray) -> list[pl.Series]:

@@ -11,6 +11,7 @@ from safetensors.numpy import load, save
 from threadpoolctl import threadpool_limits
 
 from ids_core.features.examples import Examples
+from ids_core.features.mixing import mixed_rows
 from ids_core.features.splits import EVERY_FOLD, KEY
 from ids_core.jobs.runs import Fit, Run, is_fitted, read_part, save_candidate
 from ids_core.jobs.training_set import TrainingSet
@@ -21,7 +22,7 @@ from ids_core.models.network import Network
 from ids_core.models.search import search_network
 from ids_core.models.stack import MEMBERS, Members, Stack, fit_members, fit_meta
 from ids_core.models.thresholds import budget_threshold, class_thresholds, youden_threshold
-from ids_core.robustness.hardening import adversarial_rows, fit_hardened
+from ids_core.robustness.hardening import adversarial_rows, fit_hardened, judge_hardening, why_not_hardened
 from ids_core.robustness.records import Hardening
 
 _BACKGROUND_ROWS = 100
@@ -47,9 +48,7 @@ def fit_model(ws: Workspace, run: Run, model: str) -> None:
     folds = [_fold(ws, run, fold) for fold in range(run.folds)] if model == "stack" else []
     start, fitter = time.perf_counter(), open_fitter(ws, run)
     with threadpool_limits(ws.threads):
-        detector, hardening = (
-            (fitter.stack([fold["votes"] for fold in folds]), None) if folds else fitter.dnn()
-        )
+        detector, hardening = fitter.stack([fold["votes"] for fold in folds]) if folds else fitter.dnn()
     seconds = time.perf_counter() - start + sum(fold["seconds"].item() for fold in folds)
     scores = detector.probabilities(detector.background).ravel().tolist()
     save_candidate(ws, run, detector, Fit(seconds=seconds, background_scores=scores, hardening=hardening))
@@ -90,7 +89,8 @@ class Fitter:
     def members(self, examples: Examples) -> Members:
         run, encoder = self.run, self.training.encoder
         enlarged = self.training.balanced(examples, run.seed)
-        if not run.plan.as_published:
+        enlarged = enlarged.plus(*mixed_rows(examples, run.plan.mixed_share, run.seed))
+        if not self._why_not_hardened:
             enlarged = enlarged.plus(
                 *adversarial_rows(
                     examples.matrix, examples.labels, encoder, run.source_schema, run.robustness, run.seed
@@ -98,20 +98,43 @@ class Fitter:
             )
         return fit_members(enlarged, encoder, run.plan, run.seed, self.threads)
 
+    @property
+    def _why_not_hardened(self) -> str | None:
+        if self.run.plan.as_published:
+            return "The paper's recipe has no hardening."
+        return why_not_hardened("stack", self.training.encoder, self.run.source_schema, self.run.robustness)
+
     def fold_votes(self, fold: int) -> np.ndarray:
         examples, held = self.training.examples, self.training.folds == fold
         if not held.any():
             return np.zeros((0, len(MEMBERS), examples.n_classes), np.float32)
         return self.members(examples[~held]).votes(examples.matrix[held])
 
-    def stack(self, fold_votes: list[np.ndarray]) -> Detector:
+    def stack(self, fold_votes: list[np.ndarray]) -> tuple[Detector, Hardening]:
         run, training = self.run, self.training
         by_fold = np.argsort(training.folds, kind="stable")[np.count_nonzero(training.folds == EVERY_FOLD) :]
         votes, held = np.concatenate(fold_votes), training.examples[by_fold]
         meta = fit_meta(votes, held.labels, held.weights, run.plan, run.seed, self.threads)
         stack = Stack(self.members(training.examples), meta)
+
+        if reason := self._why_not_hardened:
+            hardening = Hardening(applied=False, reason=reason)
+        else:
+            off = run.model_copy(
+                update={"robustness": run.robustness.model_copy(update={"hardening": "off"})}
+            )
+            plain = replace(self, training=replace(training, run=off))
+            twin = Stack(plain.members(training.examples), meta)
+            unseen = (self.calibration.matrix, self.calibration.labels)
+            hardening = judge_hardening(
+                twin, stack, unseen, training.encoder, run.source_schema, run.robustness, run.seed
+            )
+            if not hardening.applied:
+                return plain.stack([plain.fold_votes(fold) for fold in range(run.folds)])[0], hardening
         copies = np.repeat(np.arange(len(held)), training.copies[by_fold])
-        return self._detector(stack, training.examples, meta.logits(votes)[copies], held.labels[copies])
+        return self._detector(
+            stack, training.examples, meta.logits(votes)[copies], held.labels[copies]
+        ), hardening
 
     def dnn(self) -> tuple[Detector, Hardening | None]:
         run, encoder, examples = self.run, self.training.encoder, self.training.examples

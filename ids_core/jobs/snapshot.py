@@ -14,7 +14,7 @@ from ids_core.features.selection import choose_features
 from ids_core.features.splits import KEY, PART, PARTS, VERDICT, split_at_random, split_in_time, weigh
 from ids_core.jobs.adoption import adopted
 from ids_core.jobs.distrust import distrusted_batches
-from ids_core.jobs.history import labelled_history
+from ids_core.jobs.labelled import labelled_history
 from ids_core.jobs.runs import MODELS, Run, load_run
 from ids_core.jobs.sources import source_schema
 from ids_core.jobs.verdicts import verdict_labels

@@ -38,7 +38,7 @@ class _Description(BaseModel):
     calibration: Calibration
     threshold: float
     class_thresholds: list[float] | None
-    meta_corrects_mean: bool
+    meta_corrects_vote: bool
     sha256: dict[str, str]
 
 
@@ -131,7 +131,7 @@ class Detector:
             calibration=self.calibration,
             threshold=self.threshold,
             class_thresholds=self.class_thresholds,
-            meta_corrects_mean=isinstance(self.model, Stack) and self.model.meta.corrects_mean,
+            meta_corrects_vote=isinstance(self.model, Stack) and self.model.meta.corrects_vote,
             sha256={file.name: _digest(file) for file in sorted(folder.glob("*.safetensors"))},
         )
         (folder / _DESCRIPTION).write_text(description.model_dump_json(indent=2), encoding="utf-8")
@@ -153,7 +153,7 @@ class Detector:
             classes=saved.classes,
             encoder=Encoder(saved.columns, saved.categories, arrays.pop("low"), arrays.pop("high")),
             excluded=saved.excluded,
-            model=Stack.load(folder, network, saved.meta_corrects_mean) if saved.kind == "stack" else network,
+            model=Stack.load(folder, network, saved.meta_corrects_vote) if saved.kind == "stack" else network,
             calibration=saved.calibration,
             threshold=saved.threshold,
             class_thresholds=saved.class_thresholds,

@@ -20,11 +20,12 @@ class Recipe(BaseModel):
     smote_share: float  # smaller classes are brought up to this share of the largest
     smote_rows: int | None  # but to no more rows than this
     smote_space: Literal["standard", "log"]
+    mixed_share: float  # rows with borrowed values, per real row
     forest: dict[str, Any]  # each library's own options
     boosting: dict[str, Any]
     member: NetworkRecipe
     meta: dict[str, Any]
-    meta_corrects_mean: bool  # the meta-learner starts from the members' mean, not from nothing
+    meta_corrects_vote: bool  # the meta-learner starts from the members' pooled vote, not from nothing
 
     dnn: NetworkRecipe
     search_trials: int  # of the search for the DNN's layers and learning rate
@@ -42,11 +43,14 @@ DEFAULT = Recipe(
     smote_share=0.2,
     smote_rows=1000,
     smote_space="log",
+    mixed_share=1 / 3,
     forest={"n_estimators": 32, "max_depth": 24, "max_samples": 0.5},
-    boosting={"n_estimators": 30, "max_bin": 64, "colsample_bytree": 0.3},
-    member=STACK_MEMBER,
+    boosting={"n_estimators": 36, "max_bin": 64, "colsample_bytree": 0.3},
+    member=STACK_MEMBER.model_copy(
+        update={"hidden": (128, 64), "epochs": 12, "benign_weight": 3.0, "max_steps": 1200}
+    ),
     meta={"iterations": 30, "depth": 3, "learning_rate": 0.1, "border_count": 16},
-    meta_corrects_mean=True,
+    meta_corrects_vote=True,
     dnn=DEFAULT_DNN,
     search_trials=0,
     class_thresholds=False,
@@ -60,11 +64,12 @@ PAPER = Recipe(
     smote_share=1.0,
     smote_rows=None,
     smote_space="standard",
+    mixed_share=0.0,
     forest={},
     boosting={},
     member=STACKING_PAPER,
     meta={},
-    meta_corrects_mean=False,
+    meta_corrects_vote=False,
     dnn=LEXIS.model_copy(update={"loss": "focal"}),
     search_trials=30,
     class_thresholds=True,

@@ -16,7 +16,7 @@ from ids_core.models.tree_learners import fit_boosting, fit_catboost, fit_forest
 from ids_core.models.trees import Trees
 
 MEMBERS = ("forest", "xgboost", "dnn")
-_LEAST = 1e-6  # keeps the logarithm of a probability finite
+_LEAST = 0.01  # added to each vote, so that no member alone can rule a class out
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +34,11 @@ class Members:
 @dataclass(frozen=True, eq=False)
 class MetaLearner:
     trees: Trees
-    corrects_mean: bool
+    corrects_vote: bool
 
     def logits(self, votes: np.ndarray) -> np.ndarray:
         logits = self.trees.predict(_side_by_side(votes))
-        return logits + _mean_logits(votes) if self.corrects_mean else logits
+        return logits + _pooled_logits(votes) if self.corrects_vote else logits
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +55,11 @@ class Stack:
         self.meta.trees.save(folder / "meta.safetensors")
 
     @classmethod
-    def load(cls, folder: Path, network: Network, corrects_mean: bool) -> "Stack":
+    def load(cls, folder: Path, network: Network, corrects_vote: bool) -> "Stack":
         forest, boosting, meta = (
             Trees.load(folder / f"{n}.safetensors") for n in ("forest", "xgboost", "meta")
         )
-        return cls(Members(forest, boosting, network), MetaLearner(meta, corrects_mean))
+        return cls(Members(forest, boosting, network), MetaLearner(meta, corrects_vote))
 
 
 def fit_members(examples: Examples, encoder: Encoder, recipe: Recipe, seed: int, threads: int) -> Members:
@@ -95,9 +95,9 @@ def fit_meta(
     unanimous = np.repeat(np.eye(n_classes, dtype=np.float32)[:, None], len(MEMBERS), axis=1)
     held_out = Examples(_side_by_side(votes), labels, weights, n_classes)
     examples = held_out.plus(_side_by_side(unanimous), np.arange(n_classes))
-    baseline = _mean_logits(np.concatenate([votes, unanimous])) if recipe.meta_corrects_mean else None
+    baseline = _pooled_logits(np.concatenate([votes, unanimous])) if recipe.meta_corrects_vote else None
     return MetaLearner(
-        fit_catboost(examples, recipe.meta, seed, threads, baseline), recipe.meta_corrects_mean
+        fit_catboost(examples, recipe.meta, seed, threads, baseline), recipe.meta_corrects_vote
     )
 
 
@@ -105,5 +105,6 @@ def _side_by_side(votes: np.ndarray) -> np.ndarray:
     return votes.reshape(len(votes), votes.shape[1] * votes.shape[2])
 
 
-def _mean_logits(votes: np.ndarray) -> np.ndarray:
-    return np.log(votes.mean(axis=1) + _LEAST)
+def _pooled_logits(votes: np.ndarray) -> np.ndarray:
+    """The product of the votes. A class must convince every member, so doubtful rows do not pass as benign."""
+    return np.log(votes + np.float32(_LEAST)).sum(axis=1)
