@@ -5,10 +5,15 @@ from typing import Annotated
 
 import typer
 
-from ids_core.cli.models import Kind
+from ids_core.cli.models import Kind, _print_standing
 from ids_core.cli.output import AsJson, Source, print_json, progress, say
 
 app = typer.Typer()
+_HEADLINE = (
+    ("macro_f1", "macro-F1", ".4f"),
+    ("missed_attacks", "missed attacks", ",.0f"),
+    ("false_alarms", "false alarms", ",.0f"),
+)
 
 
 class RecipeName(StrEnum):
@@ -42,4 +47,15 @@ def train(
         print_json(results)
         return
     for result in results:
-        say(result)
+        _print_standing(result)
+        figures = (
+            f"{title} {result.metrics[name]:{style}}"
+            for name, title, style in _HEADLINE
+            if name in result.metrics
+        )
+        say(f"  On held-out rows: {', '.join(figures)}.")
+        say(f"  {len(result.features)} features; fitted in {result.seconds.fit:.0f} s. Card: {result.card}")
+    for name, reason in {
+        name: why for result in results for name, why in result.excluded_features.items()
+    }.items():
+        say(f"Left out {name}: {reason}.")

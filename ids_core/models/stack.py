@@ -106,5 +106,5 @@ def _side_by_side(votes: np.ndarray) -> np.ndarray:
 
 
 def _pooled_logits(votes: np.ndarray) -> np.ndarray:
-    """The product of the votes. A class must convince every member, so doubtful rows do not pass as benign."""
+    """The product of the votes. A class must convince every member, so a doubtful row is not benign."""
     return np.log(votes + np.float32(_LEAST)).sum(axis=1)
