@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from ids_core.errors import NightshiftError
 from ids_core.storage.tables import incidents, verdicts
 
-Status = Literal["open", "closed", "suppressed", "reviewed"]
+Status = Literal["open", "closed", "suppressed", "history", "reviewed"]
 Finding = Literal["true-positive", "false-positive", "undecided"]
 
 _VALUES_PER_QUERY = 500
@@ -24,6 +24,10 @@ class Verdict:
     analyst: str
     note: str
     at: datetime
+
+    def __str__(self) -> str:
+        remarks = "".join(f"; {remark}" for remark in (self.label, self.note) if remark)
+        return f"{self.at:%Y-%m-%d %H:%M} {self.analyst}: {self.verdict}{remarks}"
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ editions = sa.Table(
     sa.Column("published_at", Moment, nullable=False),
 )
 
-# A batch is here once it is dealt with. Here and in `incidents`, `night` is null until a digest shows the row.
+# A batch is here once it is dealt with. Here and in `incidents`, `night` is null until a digest shows it.
 reported_batches = sa.Table(
     "reported_batches",
     metadata,

@@ -1,10 +1,11 @@
-"""An incident: the alerts that one actor, one target, one behaviour and one stretch of time have in common."""
+"""An incident: alerts that share a behaviour, a stretch of time, and an actor or a target."""
 
 from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 
 INCIDENT = "_incident"  # on grouped alerts: their incident's id
+FILE = "_file"  # on stored alerts: the name of the file that the row came in
 LISTED = 10  # the busiest addresses and ports that an incident names; the counts cover all of them
 
 # pair: one actor and one target. fan-in: many actors, one target. fan-out: one actor, many targets.
@@ -22,6 +23,10 @@ class Pivot(BaseModel):
     row: int
     line: int | None = None
     reference: str | None = None  # a Zeek uid, a flow id, a PID
+
+    def __str__(self) -> str:
+        place = f"row {self.row}" if self.line is None else f"line {self.line}"
+        return f"{self.file} {place}" + (f" ({self.reference})" if self.reference else "")
 
 
 class Incident(BaseModel):

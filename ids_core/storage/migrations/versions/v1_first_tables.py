@@ -9,7 +9,8 @@ down_revision = None
 _REFUSAL = "'the audit trail is append-only'"
 _APPEND_ONLY = {
     "sqlite": [
-        f"CREATE TRIGGER audit_no_{change} BEFORE {change} ON audit BEGIN SELECT RAISE(ABORT, {_REFUSAL}); END"
+        f"CREATE TRIGGER audit_no_{change} BEFORE {change} ON audit "
+        f"BEGIN SELECT RAISE(ABORT, {_REFUSAL}); END"
         for change in ("update", "delete")
     ],
     "postgresql": [
