@@ -79,7 +79,7 @@ class Line(BaseModel):
 
     @classmethod
     def of(cls, x: np.ndarray, y: np.ndarray) -> Self:
-        return cls(x=np.round(x, 7).tolist(), y=np.round(y, 5).tolist())
+        return cls(x=np.round(x, 7).tolist(), y=np.round(y, 7).tolist())
 
 
 class Youden(BaseModel):

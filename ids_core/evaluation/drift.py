@@ -25,15 +25,18 @@ class FeatureDrift(BaseModel):
     median: float | None
 
 
-def drift(detector: "Detector", matrix: np.ndarray) -> list[FeatureDrift]:
-    """Every feature, the most changed first. A large matrix is sampled."""
-    if not len(matrix):
+def drift(
+    detector: "Detector", matrix: np.ndarray, reference: np.ndarray | None = None
+) -> list[FeatureDrift]:
+    """Every feature, the most changed first. `reference` defaults to a sample of all the training rows."""
+    reference = detector.reference if reference is None else reference
+    if not len(matrix) or not len(reference):
         return []
     if len(matrix) > _MOST_ROWS:
         matrix = matrix[np.random.default_rng(0).choice(len(matrix), _MOST_ROWS, replace=False)]
     encoder, found = detector.encoder, []
     for index, name in enumerate(encoder.names):
-        before, now = detector.reference[:, index], matrix[:, index]
+        before, now = reference[:, index], matrix[:, index]
         category = name in encoder.categories
         psi, by_chance = stability_index(before, now, category)
         unseen = now < 0 if category else (now < encoder.low[index]) | (now > encoder.high[index])

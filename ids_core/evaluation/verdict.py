@@ -10,6 +10,7 @@ class Check(BaseModel):
 
     figure: str
     rival: str
+    rival_version: int | None = None
     rows: int
     challenger_value: float
     rival_value: float
@@ -29,7 +30,7 @@ class Check(BaseModel):
 
 
 class GateVerdict(BaseModel):
-    """`faults` are the reasons to refuse, and `notes` say how the model was judged.
+    """`faults` are the reasons to refuse; `warnings` are not, and `notes` say how the model was judged.
 
     `record_holders` names, for each figure, an earlier champion that this model did not match. The next
     challenger must come close to that version too, so small losses cannot add up.
@@ -38,6 +39,7 @@ class GateVerdict(BaseModel):
     version: Literal[1] = 1
     champion: int | None = None
     faults: list[str] = []
+    warnings: list[str] = []
     notes: list[str] = []
     checks: list[Check] = []
     record_holders: dict[str, int] = {}
@@ -46,3 +48,13 @@ class GateVerdict(BaseModel):
     @property
     def passed(self) -> bool:
         return not self.faults
+
+
+def record_holders(before: dict[str, int], checks: list[Check]) -> dict[str, int]:
+    """For each figure, the version furthest ahead of the challenger. An untried one keeps its holder."""
+    tried = {check.figure for check in checks}
+    holders = {figure: version for figure, version in before.items() if figure not in tried}
+    for check in sorted(checks, key=lambda check: check.loss):
+        if check.loss > 0 and check.rival_version:
+            holders[check.figure] = check.rival_version
+    return holders

@@ -39,10 +39,16 @@ class ModelRecord(BaseModel):
     simulated: bool
     features: list[str]
     excluded_features: dict[str, str] = {}
+    parameters: dict[str, Any] = {}
     fit_seconds: float
     metrics: dict[str, Any]
     verdict: GateVerdict
     robustness: Robustness | None = None
+
+    def figures(self) -> dict[str, float]:
+        """The plain numbers among its metrics and its robustness."""
+        numbers = {name: value for name, value in self.metrics.items() if isinstance(value, int | float)}
+        return numbers | (self.robustness.metrics() if self.robustness else {})
 
 
 @dataclass(frozen=True)
@@ -75,9 +81,8 @@ def find_version(ws: Workspace, source: str, model: str | None = None, number: i
     registered = (ws.registry.versions(model_name(source, kind)) for kind in ([model] if model else KINDS))
     versions = next(filter(None, registered), None)
     if not versions:
-        raise NoChampionError(
-            f"source {source} has no {f'{model} ' if model else ''}model yet; run `ids train --source {source}`"
-        )
+        wanted = f"{model} model" if model else "model"
+        raise NoChampionError(f"source {source} has no {wanted} yet; run `ids train --source {source}`")
     newest = versions[-1]
     if number is None:
         raise NoChampionError(

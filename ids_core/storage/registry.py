@@ -30,11 +30,11 @@ _PAGE = 1000
 # MLflow's own tables. Importing MLflow to read them takes longer than scoring a day's flows.
 _VERSIONS = """
     SELECT version, creation_time, run_id, source,
-        (SELECT json_group_object(key, value) FROM model_version_tags AS tag
-            WHERE (tag.workspace, tag.name, tag.version) = (model.workspace, model.name, model.version)),
-        EXISTS (SELECT 1 FROM registered_model_aliases AS pointer WHERE pointer.alias = :alias
-            AND (pointer.workspace, pointer.name, pointer.version) = (model.workspace, model.name, model.version))
-    FROM model_versions AS model
+        (SELECT json_group_object(key, value) FROM model_version_tags AS t
+            WHERE (t.workspace, t.name, t.version) = (v.workspace, v.name, v.version)),
+        EXISTS (SELECT 1 FROM registered_model_aliases AS a
+            WHERE (a.workspace, a.name, a.version, a.alias) = (v.workspace, v.name, v.version, :alias))
+    FROM model_versions AS v
     WHERE name = :name AND current_stage != 'Deleted_Internal'
 """
 
@@ -114,7 +114,8 @@ class Registry:
         with self._talking() as client:
             from mlflow.entities import Dataset, DatasetInput, Metric, Param
 
-            run = client.create_run(self._experiment(client), tags=dict(tags), run_name=name).info
+            lasting = {key: value for key, value in tags.items() if key != "status"}
+            run = client.create_run(self._experiment(client), tags=lasting, run_name=name).info
             now = int(time.time() * 1000)
             client.log_batch(
                 run.run_id,

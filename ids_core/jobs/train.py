@@ -1,0 +1,78 @@
+"""Training from end to end: the steps of the `ids_retrain` DAG, in order, in one process."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from ids_core.errors import NightshiftError
+from ids_core.jobs.runs import MODELS, Run
+from ids_core.jobs.snapshot import order_run, take_snapshot
+from ids_core.jobs.sources import choose_source, list_sources
+from ids_core.jobs.versions import TrainResult, entered
+from ids_core.jobs.workspace import Workspace
+
+
+def sources_to_retrain(
+    ws: Workspace,
+    source: str | None = None,
+    force: bool = False,
+    models: Sequence[str] = MODELS,
+    recipe: str = "default",
+    seed: int | None = None,
+) -> list[str]:
+    """The sources whose labels, verdicts or settings would give a model that is not yet registered.
+
+    A source that cannot train a classifier is passed over, unless it was asked for by name.
+    """
+    due = []
+    for name in [choose_source(ws, source)] if source else list_sources(ws):
+        try:
+            run_id = order_run(ws, name, recipe, seed).id
+        except NightshiftError:
+            if source:
+                raise
+            continue
+        if force or not all(entered(ws, name, model, run_id) for model in models):
+            due.append(name)
+    return due
+
+
+def train(
+    ws: Workspace,
+    source: str | None = None,
+    model: str | None = None,
+    recipe: str = "default",
+    seed: int | None = None,
+    progress: Callable[[str], None] = lambda step: None,
+) -> list[TrainResult]:
+    """Trains one model, or all. Each result's total time includes the snapshot that they share."""
+    start = time.perf_counter()
+    run = take_snapshot(ws, choose_source(ws, source), [model] if model else MODELS, recipe, seed, progress)
+    shared, results = time.perf_counter() - start, []
+    for kind in run.models:
+        start = time.perf_counter()
+        result = _train_model(ws, run, kind, progress)
+        # A fit that an earlier attempt stored took none of this one's time.
+        result.seconds.total = max(shared + time.perf_counter() - start, result.seconds.fit)
+        results.append(result)
+    return results
+
+
+def _train_model(ws: Workspace, run: Run, model: str, progress: Callable[[str], None]) -> TrainResult:
+    if existing := entered(ws, run.source, model, run.id):
+        return existing
+    progress("Loading the learners")
+    from ids_core.jobs.assess import assess
+    from ids_core.jobs.fit import fit_fold, fit_model
+    from ids_core.jobs.promotion import register
+    from ids_core.jobs.stability import assess_robustness
+
+    for fold in range(run.folds if model == "stack" else 0):
+        progress(f"stack: fitting fold {fold + 1} of {run.folds}")
+        fit_fold(ws, run, fold)
+    progress(f"{model}: fitting and calibrating")
+    fit_model(ws, run, model)
+    progress(f"{model}: measuring it and the yardstick")
+    assess(ws, run, model)
+    assess_robustness(ws, run, model, lambda step: progress(f"{model}: {step}"))
+    progress(f"{model}: judging and registering")
+    return register(ws, run, model)
