@@ -16,7 +16,7 @@ from ids_core.storage.batches import SENSOR_ALERTS_FILE, Manifest, list_batches
 _ROWS_AT_ONCE = 1_000_000
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
-# Small batches share most of their past, so context is worked out for a run of them and kept for the next call.
+# Small batches share most of their past, so context is worked out for a run of them at once.
 _last_run: WeakKeyDictionary[Workspace, tuple[list[str], dict[str, pl.DataFrame]]] = WeakKeyDictionary()
 
 

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 
 from pydantic import BaseModel
 
 from ids_core.errors import InputError, NightshiftError
 from ids_core.jobs.batching import Refusal, store_batch
-from ids_core.jobs.quarantine import quarantine, release
+from ids_core.jobs.quarantine import choose_quarantined, drop, quarantine, quarantine_id
 from ids_core.jobs.rows import check_format
 from ids_core.jobs.sources import (
     RECORD,
@@ -33,7 +34,17 @@ from ids_core.sources.opening import open_records
 from ids_core.sources.records import Records
 from ids_core.sources.table import Table
 from ids_core.storage import keys
-from ids_core.storage.batches import Finding, Manifest, find_batch, list_batches
+from ids_core.storage.batches import (
+    ORIGINAL,
+    Finding,
+    Manifest,
+    Quarantined,
+    find_batch,
+    list_batches,
+    list_quarantined,
+    write_manifest,
+)
+from ids_core.validation.data_docs import render_index
 from ids_core.validation.suite import starter_text
 
 Status = Literal["accepted", "duplicate", "quarantined"]
@@ -68,6 +79,26 @@ def ingest(
     for number, file in enumerate(files, 1):
         progress(f"{file.name} ({number} of {len(files)})")
         results += intake.take_file(file)
+    intake.publish_index()
+    return results
+
+
+def retry(ws: Workspace, ids: list[str], **options: str | None) -> list[IngestResult]:
+    """Ingests quarantined files again, from their copies, with the options they came with or new ones."""
+    results, intakes = [], {}
+    for record in choose_quarantined(ws, ids):
+        chosen = record.options | {name: value for name, value in options.items() if value is not None}
+        intake = intakes.setdefault(tuple(sorted(chosen.items())), Intake(ws, **chosen))
+        key = keys.quarantine(record.source, record.id, ORIGINAL)
+        if ws.store.exists(key):
+            with ws.store.reading(key) as copy:
+                results += intake.take_file(copy, record.file, record.member)
+        else:  # it could not be read, or was too large to copy
+            results += intake.take_file(expand([record.file])[0])
+        if results[-1].batch != record.id:
+            drop(ws, record)
+    for intake in intakes.values():
+        intake.publish_index()
     return results
 
 
@@ -89,37 +120,63 @@ class Intake:
         if self.format is not None:
             get_format(self.format)
 
-    def take_file(self, path: Path, name: str | None = None) -> list[IngestResult]:
+    def take_file(self, path: Path, name: str | None = None, member: str | None = None) -> list[IngestResult]:
+        limits = self.ws.settings.ingest
+        whole = Log(name or str(path), path, limits, member)
         try:
-            return [self._take(log) for log in logs_in(path, self.ws.settings.ingest, name)]
+            logs = [whole] if member else logs_in(path, limits, name)
         except InputError as error:
-            return [self._refuse(Log(name or str(path), path, self.ws.settings.ingest), self.source, error)]
+            return [self._refuse(whole, self.source, error)]
+        return [self._take(log) for log in logs]
+
+    def publish_index(self) -> None:
+        """Renews the Data Docs index of each source that this run has met."""
+        held = list_quarantined(self.ws.store)
+        for name, batches in self._batches.items():
+            files = [*batches, *(record for record in held if record.source == name)]
+            self.ws.store.write(keys.data_docs(f"{name}/index.html"), render_index(name, files))
 
     def _take(self, log: Log) -> IngestResult:
         name = self.source
-        try:
-            records = open_records(log)
-            name = name or self._default_source(records)
-            if name not in self._batches:
-                self._batches[name] = list_batches(self.ws.store, name)
-            batches = self._batches[name]
-            content = fingerprint(log, [batch.opening for batch in batches if batch.opening])
-            if stored := find_batch(self.ws.store, name, content.id):
-                return self._result(log, "duplicate", stored)
-            source = self._open(name, records)
-            first = Manifest(id=content.id, source=name, file=log.name, ingested_at=datetime.now(UTC))
-            manifest = store_batch(self.ws, source, records, first, content, batches)
-        except NightshiftError as error:
-            return self._refuse(log, name, error)
+        with TemporaryDirectory(dir=self.ws.settings.home, prefix=".ingest-") as scratch:
+            try:
+                records = open_records(log)
+                name = name or self._default_source(records)
+                status, manifest = self._store(name, records, Path(scratch))
+            except NightshiftError as error:
+                return self._refuse(log, name, error)
+        self._release(log)
+        return self._result(log, status, manifest)
+
+    def _store(self, name: str, records: Records, scratch: Path) -> tuple[Status, Manifest]:
+        if name not in self._batches:
+            self._batches[name] = list_batches(self.ws.store, name)
+        batches = self._batches[name]
+        content = fingerprint(records.log, batches)
+        if stored := find_batch(self.ws.store, name, content.id):
+            return "duplicate", stored
+        source = self._open(name, records)
+        manifest = store_batch(self.ws, source, records, content, batches, scratch)
+        if manifest is None:
+            return "duplicate", next(batch for batch in batches if batch.opening == content.continues)
         if not batches:
             self._record(name, source.format.name)
-        self.ws.store.write_record(keys.batch(name, manifest.id, keys.MANIFEST), manifest)
+        write_manifest(self.ws.store, manifest)
         batches.append(manifest)
-        release(self.ws, log)
-        return self._result(log, "accepted", manifest)
+        return "accepted", manifest
+
+    @cached_property
+    def _held(self) -> list[Quarantined]:
+        return list_quarantined(self.ws.store)
+
+    def _release(self, log: Log, keep_in: str | None = None) -> None:
+        """Drops what quarantine holds of this very file."""
+        for record in self._held:
+            if record.file == log.name and record.source != keep_in and record.id == quarantine_id(log):
+                drop(self.ws, record)
 
     def _default_source(self, records: Records) -> str:
-        """The format's name. Tables differ from each other, so one goes to the source that has its columns."""
+        """The format's name. Tables differ, so one goes to the source that has its columns."""
         format = self.format or recognise(records.names).name
         if format != TABLE:
             return format
@@ -133,8 +190,16 @@ class Intake:
         ws, file = self.ws, records.log.name
         given = {"label_column": self.label_column, "benign_label": self.benign_label}
         if name not in self._sources or not self._batches[name]:
-            record, settings = find_record(ws, name), source_settings(ws, name, **given)
-            format = self.format or settings.format or recognise(records.names).name
+            record, found = find_record(ws, name), recognise(records.names).name
+            if (
+                record
+                and record.format == TABLE
+                and not self._batches[name]
+                and (self.format or found) != TABLE
+            ):
+                ws.store.delete_folder(keys.source(name))  # left by a first file that was quarantined
+            settings = source_settings(ws, name, **given)
+            format = self.format or settings.format or found
             if record and self._batches[name] and format != record.format:
                 cause = f"cannot be read as {format}: the source {name} holds {record.format}"
                 raise InputError(file, f"{cause}; name another source with --source")
@@ -177,6 +242,7 @@ class Intake:
         record = quarantine(
             self.ws, log, source, refusal, {k: v for k, v in options.items() if v is not None}
         )
+        self._release(log, keep_in=record.source)
         return self._result(log, "quarantined", record).model_copy(update={"source": source})
 
     def _result(self, log: Log, status: Status, batch: Manifest) -> IngestResult:

@@ -22,7 +22,6 @@ from ids_core.storage import keys
 MOST_GROUPS = 256  # Airflow maps at most 1,024 tasks
 # Each group pays for starting Great Expectations, so small files share one.
 _GROUP_BYTES, _GROUP_FILES = 2**29, 500
-_LIVE_LOGS = ("conn.log", "eve.json")
 _S3 = "s3://"
 
 # Where a file is; its source, or "" to go by its format; and the key of the mark that says it was taken.
@@ -56,7 +55,7 @@ def find_arrivals(
     groups = []
     for name, files in by_source.items():
         wanted = max(sum(file.size for file in files) // _GROUP_BYTES, len(files) // _GROUP_FILES) + 1
-        # A source's first file settles its format and schema, so until then its files go one after another.
+        # A source's first file settles its format and schema, so until then its files go in turn.
         count = min(wanted, max(MOST_GROUPS // len(by_source), 1)) if name and find_record(ws, name) else 1
         size = -(-len(files) // count)
         arrivals = [[file.place, file.source, file.mark] for file in files]
@@ -75,6 +74,8 @@ def ingest_arrivals(
         with suppress(FileNotFoundError), _fetched(ws, place) as path:
             results += intakes[source].take_file(path, place)
             ws.store.write(mark, place)
+    for intake in intakes.values():
+        intake.publish_index()
     return results
 
 
@@ -118,7 +119,7 @@ def _look(path: Path, source: str) -> Iterator[_Seen]:
 
 
 def _finished(files: list[_Seen], settle_seconds: float) -> list[_Seen]:
-    """Watches fresh files for a moment, and keeps those that stood still and that nobody has open to write."""
+    """Watches fresh files a moment, and keeps those that stood still and that nobody has open to write."""
     local = [file for file in files if not file.place.startswith(_S3)]
     if not local:
         return files

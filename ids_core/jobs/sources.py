@@ -13,13 +13,15 @@ from ids_core.jobs.workspace import Workspace
 from ids_core.settings.ingest import SourceSettings
 from ids_core.sources.files import expand, logs_in
 from ids_core.sources.format import Format
-from ids_core.sources.formats import TABLE, get_format, recognise, schema_of
+from ids_core.sources.formats import FORMATS, TABLE, get_format, recognise, schema_of
 from ids_core.sources.opening import open_records
 from ids_core.sources.reading import Reader
 from ids_core.sources.schema import Schema
 from ids_core.sources.table import Table, TableSchema
 from ids_core.storage import keys
-from ids_core.storage.batches import Manifest, find_batch, list_batches
+from ids_core.storage.batches import Manifest, list_batches
+from ids_core.storage.folder import FolderStore
+from ids_core.validation.engine import check_runnable
 from ids_core.validation.suite import Suite, builtin_text, parse_suite
 
 RECORD, SCHEMA, SUITE = "source.json", "schema.json", "suite.json"
@@ -46,6 +48,16 @@ class Source:
         return Reader(self.format, self.settings, [label for batch in batches for label in batch.labels])
 
 
+@dataclass(frozen=True)
+class SourceSummary:
+    name: str
+    format: str
+    simulated: bool
+    batches: int
+    rows: int
+    labelled: int
+
+
 def check_name(name: str) -> str:
     if not _NAME.fullmatch(name):
         raise NightshiftError(f"{name!r} cannot name a source; use up to 64 letters, digits, dots and dashes")
@@ -54,11 +66,24 @@ def check_name(name: str) -> str:
 
 def list_sources(ws: Workspace) -> list[str]:
     """The sources that hold a batch."""
+    store = ws.store
     return [
         name
-        for name in ws.store.folders(keys.batch(""))
-        if any(find_batch(ws.store, name, batch_id) for batch_id in ws.store.folders(keys.batch(name)))
+        for name in store.folders(keys.batch(""))
+        if any(
+            store.exists(keys.batch(name, batch, keys.MANIFEST)) for batch in store.folders(keys.batch(name))
+        )
     ]
+
+
+def summarise_sources(ws: Workspace) -> list[SourceSummary]:
+    summaries = []
+    for name in list_sources(ws):
+        batches = list_batches(ws.store, name)
+        rows, labelled = sum(b.rows_accepted for b in batches), sum(sum(b.labels.values()) for b in batches)
+        format = source_format(ws, name).name
+        summaries.append(SourceSummary(name, format, batches[0].simulated, len(batches), rows, labelled))
+    return summaries
 
 
 def find_record(ws: Workspace, name: str) -> SourceRecord | None:
@@ -96,6 +121,24 @@ def suite_text(ws: Workspace, name: str, format: str) -> tuple[bytes, str]:
         return ws.store.read(key), ws.store.url(key)
     except FileNotFoundError:
         return builtin_text(format), f"expectations/{format}.json"
+
+
+def editable_file(ws: Workspace, name: str, file: str, replacement: Path | None = None) -> str:
+    """Where a source's own suite or schema lies. A format's suite is copied there when first asked for."""
+    kind = source_settings(ws, name).format or (name if name in FORMATS else source_format(ws, name).name)
+    format, key = source_format(ws, name) if kind == TABLE else FORMATS[kind], keys.source(name, file)
+    if file == SCHEMA and kind != TABLE:
+        raise NightshiftError(f"the columns of {kind} are fixed; only a table has a schema to edit")
+    if replacement is not None:
+        text = replacement.read_bytes()
+        if file == SUITE:
+            check_runnable(parse_suite(text, str(replacement), format))
+        else:
+            FolderStore(replacement.parent).read_record(replacement.name, TableSchema)
+        ws.store.write(key, text)
+    elif not ws.store.exists(key):
+        ws.store.write(key, builtin_text(kind))
+    return ws.store.url(key)
 
 
 def open_source(ws: Workspace, name: str, format: Format | None = None, **given: str | None) -> Source:

@@ -97,7 +97,6 @@ _SAME_WORD = {
         "bulk": "b blk",
         "variance": "var",
         "cwr": "cwe",  # a slip in the meter's header, mended in version 4
-        "timestamp": "time_stamp",
         "": "of",
     }.items()
     for variant in variants.split()
@@ -106,6 +105,13 @@ _SAME_WORD = {
 # Hyphens, Unicode's dashes, Windows-1252's en dash, and what each becomes when decoded wrongly.
 _DASH = re.compile(r"(?i)^(web attack)\s*(?:[^\x00-\x7f]|[-?\"])+\s*")
 _ATTEMPTED = re.compile(r"(?i)\s*-\s*attempted$")
+
+_IN_SECONDS = (
+    pl.col("Flow Duration")
+    * pl.col("Flow Packets/s")
+    / (pl.col("Total Fwd Packet") + pl.col("Total Bwd packets"))
+).is_between(0.99, 1.01)
+_TIMES_LED_BY = {"Flow Duration": ["Flow Duration"], "Flow IAT Max": ["IAT"], "Idle Max": ["Idle", "Active"]}
 
 
 @lru_cache(maxsize=4096)
@@ -145,8 +151,24 @@ class CicFlow(Format):
             return BENIGN if settings.attempted == "benign" else None
         return name_class(label, settings.benign_label)
 
-    def standardise(self, rows: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-        return rows
+    def standardise(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Versions of the Python meter write seconds for some or all times, under the same header.
+
+        The packet rate is per second in every version, so each row shows the unit of its own duration. No gap
+        is longer than its flow, so the longest gap then shows the unit of the gaps.
+        """
+        if not {*_IN_SECONDS.meta.root_names(), *_TIMES_LED_BY} <= set(rows.columns):
+            return rows
+        in_seconds = rows.select(_IN_SECONDS).to_series()
+        if not in_seconds.any():
+            return rows
+        return rows.with_columns(
+            pl.col(name)
+            * pl.when(in_seconds & (rows[longest] <= rows["Flow Duration"] * 1.01)).then(1e6).otherwise(1)
+            for longest, words in _TIMES_LED_BY.items()
+            for name in rows.columns
+            if any(word in name for word in words)
+        )
 
     def notes(self, names: Sequence[str]) -> list[str]:
         if not _from_python_meter(names):

@@ -1,4 +1,4 @@
-"""CSV and TSV, Zeek's included. A clean block is parsed in one call; any other is sorted line by line first."""
+"""CSV and TSV, Zeek's included. A clean block is parsed in one call; any other is sifted line by line."""
 
 import csv
 import io
@@ -27,6 +27,7 @@ class Delimited(Records):
         numbers = () if self.decimal_mark == "," else numbers
         for block in map(self._body, self.log.blocks()):
             if block.text:
+                self.unfinished_line = block.unfinished_line
                 rows = self._clean_block(block, wanted, numbers)
                 yield self._any_block(block, wanted, numbers) if rows is None else rows
 
@@ -126,7 +127,7 @@ class Delimited(Records):
         return lines.filter(~text.str.starts_with(comment)) if comment else lines
 
     def _requote(self, lines: pl.DataFrame) -> pl.DataFrame:
-        """Rewrites each line with an odd quote as regular CSV, so that it cannot swallow the rows after it."""
+        """Rewrites a line with an odd quote as regular CSV, so that it cannot swallow later rows."""
         separator = self.dialect.separator
         field = f'(?:"(?:[^"]|"")*"|[^"{re.escape(separator)}]*)'
         regular = lines[_TEXT].str.contains(f"^{field}(?:{re.escape(separator)}{field})*$")

@@ -61,8 +61,8 @@ class Format:
         """The class that a row's `label_columns` give, or None. An absent value is an empty string."""
         return class_or_flag(values, settings.benign_label)
 
-    def standardise(self, rows: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-        """Brings values into the format's units and spellings. `names` is the file's own header."""
+    def standardise(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Brings values into the format's units and spellings."""
         return rows
 
     def notes(self, names: Sequence[str]) -> list[str]:

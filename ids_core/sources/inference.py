@@ -138,8 +138,8 @@ def _choose_labels(file: str, sample: pl.DataFrame, settings: SourceSettings) ->
         if anchor is None or (anchor not in (*certain, *in_words) and plain(anchor) != "class"):
             raise InputError(
                 file,
-                "is in no known format (cicflow, linux-process, zeek, suricata), and as a table its label column "
-                "is unclear; name it with --label-column, or name the format with --format",
+                "is in no known format (cicflow, linux-process, zeek, suricata), and as a table its label "
+                "column is unclear; name it with --label-column, or name the format with --format",
             )
     is_benign = classes[anchor] == BENIGN
     if classes[anchor].n_unique() > _MOST_CLASSES:
@@ -168,7 +168,7 @@ def _choose_labels(file: str, sample: pl.DataFrame, settings: SourceSettings) ->
 
 
 def _agrees(cells: pl.Series, classes: pl.Series, is_benign: pl.Series) -> bool:
-    """Whether a column calls the same rows benign, in a word or by leaving them empty, give or take a slip."""
+    """Whether a column calls the same rows benign, in a word or by leaving them empty, bar a slip."""
     unnamed = [
         value for value in cells.drop_nulls().unique().head(_MOST_CLASSES) if name_class(value, None) is None
     ]

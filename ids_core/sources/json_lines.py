@@ -16,7 +16,6 @@ FieldPath = tuple[str, ...]
 
 
 class JsonLines(Records):
-    absent_means_unset = True
     decimal_mark = "."
 
     def __init__(self, log: Log, first_lines: list[str]) -> None:

@@ -34,6 +34,9 @@ class Parquet(Records):
             except (pa.ArrowException, OSError) as error:
                 raise InputError(self.log.name, f"is a damaged Parquet file ({error})") from error
 
+    def lines(self, numbers: list[int]) -> dict[int, str]:
+        return {}
+
     def chunks(self, wanted: Mapping[int, str], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
         line = 1
         with self._open() as file:

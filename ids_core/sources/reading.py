@@ -8,9 +8,10 @@ from ids_core.errors import InputError
 from ids_core.settings.ingest import SourceSettings
 from ids_core.sources.format import Format
 from ids_core.sources.json_lines import JsonLines
-from ids_core.sources.records import Records, numbered
+from ids_core.sources.labels import BENIGN_WORDS
+from ids_core.sources.records import CUT_OFF, Records, numbered
 from ids_core.sources.schema import ENVELOPE, LABEL, LINE, REJECTED, ROW, TIME, Column
-from ids_core.sources.times import to_times
+from ids_core.sources.times import hours_without_am_pm, to_times
 from ids_core.sources.values import complaint, to_numbers, to_text
 
 _UNIT_WORDS = {"us": "microseconds", "ms": "milliseconds", "s": "seconds", "bytes": "a number of bytes"}
@@ -25,6 +26,8 @@ class Reader:
         self.day_first = format.day_first if settings.day_first is None else settings.day_first
         # "PortScan" and "Portscan" are one class, spelt as the source first met it.
         self.spellings = {name.casefold(): name for name in reversed(classes)}
+        self._known = set(self.spellings)
+        self._hours_without_am_pm: set[int] = set()
 
     def wanted(self, records: Records) -> dict[int, str]:
         format = self.format
@@ -57,11 +60,37 @@ class Reader:
             if event and event[0] in raw:
                 raw = raw.filter((to_text(raw[event[0]]) == event[1]) | raw[REJECTED].is_not_null())
             if raw.height:
-                yield self._shape(raw, records.names, records.decimal_mark, count + 1)
+                rows = self._shape(raw, records.decimal_mark, count + 1)
+                yield self._mark_cut_label(rows, records, wanted)
                 count += raw.height
         if not count:
             cause = f"has no {event[1]} events; add `{event[1]}` to the types of eve-log" if event else None
             raise InputError(records.log.name, cause or "has a header but no rows")
+
+    def _mark_cut_label(self, rows: pl.DataFrame, records: Records, wanted: dict[int, str]) -> pl.DataFrame:
+        """A file cut off inside its last label has all its fields, and would give the class "BENI"."""
+        label = rows[LABEL][-1]
+        last_column = wanted.get(len(records.names) - 1)
+        if (
+            rows[LINE][-1] != records.unfinished_line
+            or last_column not in self.format.label_columns
+            or not label
+        ):
+            return rows
+        stub, others = label.casefold(), [*self.spellings, *BENIGN_WORDS, "needmanuallabel"]
+        known = stub in self._known or (rows[LABEL] == label).sum() > 1 or stub.isdigit()
+        # "Infiltration" beside "Infiltration - Portscan" is a class; the stub must stop inside a word.
+        if known or not any(o.startswith(stub) and o[len(stub) : len(stub) + 1].isalpha() for o in others):
+            return rows
+        cut = pl.when(pl.col(LINE) == records.unfinished_line).then(pl.lit(CUT_OFF))
+        return rows.with_columns(cut.otherwise(REJECTED).alias(REJECTED))
+
+    def notes(self) -> list[str]:
+        """What a user should know about the rows read so far."""
+        hours = self._hours_without_am_pm
+        if self.settings.first_hour or not hours or not hours <= set(range(1, 13)) or min(hours) > 7:
+            return []
+        return ["its times have no AM or PM and no hour past 12; if 3:00 means the afternoon, set first_hour"]
 
     def read_frame(self, raw: pl.DataFrame) -> pl.DataFrame:
         while nested := [name for name, kind in raw.schema.items() if kind == pl.Struct]:
@@ -70,11 +99,9 @@ class Reader:
         own = raw.select(
             pl.int_range(raw.height).alias(ROW), *(pl.nth(i).alias(n) for i, n in wanted.items())
         )
-        return self._shape(numbered(own, 1), raw.columns, ".", 1)
+        return self._shape(numbered(own, 1), ".", 1)
 
-    def _shape(
-        self, raw: pl.DataFrame, names: Sequence[str], mark: str | None, first_row: int
-    ) -> pl.DataFrame:
+    def _shape(self, raw: pl.DataFrame, mark: str | None, first_row: int) -> pl.DataFrame:
         cells, envelope = raw.to_dict(), dict(self.format.envelope)
         rejected = cells[REJECTED]
         own, parts = [], {LINE: cells[LINE], LABEL: self._labels(raw)}
@@ -86,7 +113,7 @@ class Reader:
                 parts.setdefault(TIME, values)
                 values = values.dt.epoch("us") / 1e6
             own.append(values.alias(column.name))
-        rows = self.format.standardise(pl.DataFrame(own, height=raw.height), names)
+        rows = self.format.standardise(pl.DataFrame(own, height=raw.height))
         parts[ROW] = pl.int_range(first_row, first_row + raw.height, eager=True)
         for part, kind in ENVELOPE.items():
             if part not in parts and envelope.get(part, "") in rows:
@@ -107,6 +134,7 @@ class Reader:
             expected = _UNIT_WORDS.get(column.unit, "a number")
             return numbers, None if bad is None else complaint(cells, bad, expected)
         times = to_times(cells, self.settings.timezone, self.day_first, self.settings.first_hour)
+        self._hours_without_am_pm |= hours_without_am_pm(cells)
         if not times.has_nulls():
             return times, None
         order = {True: "day/month/year", False: "month/day/year", None: "another order"}[self.day_first]

@@ -15,7 +15,7 @@ class Records(ABC):
     log: Log
     names: list[str]
     decimal_mark: str | None = None  # where the file's own numbers show it
-    absent_means_unset = False
+    unfinished_line: int | None = None  # once read: the last line, if no line break ends it
 
     @abstractmethod
     def chunks(self, wanted: Mapping[int, str], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
@@ -23,6 +23,17 @@ class Records(ABC):
 
         A column in `numbers` comes as floats if the whole chunk parses, and otherwise as it was written.
         """
+
+    def lines(self, numbers: list[int]) -> dict[int, str]:
+        """The text of some lines, given in order."""
+        found = {}
+        for block in self.log.blocks():
+            if here := [n for n in numbers if 0 <= n - block.first_line < block.lines]:
+                lines = block.text.split(b"\n")
+                found |= {n: lines[n - block.first_line].decode(errors="replace").rstrip("\r") for n in here}
+            if len(found) == len(numbers):
+                break
+        return found
 
 
 def numbered(rows: pl.DataFrame, first_line: int) -> pl.DataFrame:

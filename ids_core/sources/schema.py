@@ -11,6 +11,7 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict
 
 BENIGN = "Benign"
+ANOMALY = "unknown anomaly"  # what the anomaly detector calls all that it flags
 SIMULATED = "SIMULATED"
 
 ROW = "_row"  # position among the file's data rows, from 1, rejected ones included

@@ -69,12 +69,19 @@ def _from_epoch(numbers: pl.Series) -> pl.Series:
 
 
 def _in_zone(local: pl.Series, zone: str) -> pl.Series:
-    """The hour that a change of clocks repeats is taken as its first; the hour it skips, as not yet changed."""
+    """An hour that a change of clocks repeats is its first; one that it skips is by the old clock."""
     times = local.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
     if times.null_count() > local.null_count():
         later = local.dt.offset_by("1h").dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
         times = times.fill_null(later)
     return times.dt.convert_time_zone("UTC")
+
+
+def hours_without_am_pm(cells: pl.Series) -> set[int]:
+    """The Java meter's older versions write 3:00 for both three in the morning and in the afternoon."""
+    if cells.dtype != pl.String or not has_numbered_dates(cells.head(10)):
+        return set()
+    return set(cells.unique().str.extract(r" (\d{1,2})(?::\d\d){1,2}$").cast(pl.Int8).drop_nulls())
 
 
 def shown_day_first(text: pl.Series) -> bool | None:

@@ -78,7 +78,7 @@ class Zeek(Format):
         detail = name_class(joined or values[1], None)
         return verdict if detail in (None, BENIGN) else detail
 
-    def standardise(self, rows: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    def standardise(self, rows: pl.DataFrame) -> pl.DataFrame:
         """TSV writes T and F where JSON writes true and false; a CSV export keeps the unset marker."""
         unset = ("service", "history", "local_orig", "local_resp")
         rows = rows.with_columns(

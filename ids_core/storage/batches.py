@@ -1,15 +1,19 @@
 """Stored batches and quarantined files, and the manifests that describe them."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 from weakref import WeakKeyDictionary
 
 from pydantic import BaseModel, ConfigDict
 
+from ids_core.errors import InputError
 from ids_core.storage import keys
 from ids_core.storage.objects import ObjectStore
 
+INDEX_EVERY = 200
+_INDEX = "batches.json"
 REJECTED_ROWS = "rejected.jsonl"
 SENSOR_ALERTS_FILE = "sensor-alerts.parquet"
 ORIGINAL = "original"
@@ -34,6 +38,8 @@ class Finding(BaseModel):
 
 
 class Opening(BaseModel):
+    """The part of a file that was taken, by which the file is known again after it has grown."""
+
     model_config = ConfigDict(frozen=True)
 
     size: int
@@ -59,7 +65,6 @@ class Manifest(BaseModel):
     columns: tuple[str, ...] = ()  # the source's own columns that this file had
     parts: int = 0
     sensor_alerts: int = 0
-    # The text up to the last whole line, by which the same file is known again after it has grown.
     opening: Opening | None = None
     findings: tuple[Finding, ...] = ()
     data_docs: str | None = None  # the key of the page on its validation
@@ -72,6 +77,7 @@ class Manifest(BaseModel):
 class Quarantined(Manifest):
     """A refused file. A copy lies beside this record, with the options it came with, for a retry."""
 
+    member: str | None = None  # where the copy is a zip archive
     options: dict[str, str] = {}
 
 
@@ -79,8 +85,32 @@ def part_key(source: str, batch_id: str, part: int) -> str:
     return keys.batch(source, batch_id, f"part-{part:05}.parquet")
 
 
+class _Index(BaseModel):
+    """Copies of a source's older manifests, which spare a reader one request for each."""
+
+    version: Literal[1] = 1
+    manifests: dict[str, Manifest] = {}
+
+
+@dataclass
+class _Known:
+    manifests: dict[str, Manifest]
+    indexed: set[str]
+
+
 # A manifest never changes once written, so a process reads each one once.
-_read: WeakKeyDictionary[ObjectStore, dict[tuple[str, str], Manifest]] = WeakKeyDictionary()
+_known: WeakKeyDictionary[ObjectStore, dict[str, _Known]] = WeakKeyDictionary()
+
+
+def _known_of(store: ObjectStore, source: str) -> _Known:
+    sources = _known.setdefault(store, {})
+    if source not in sources:
+        try:
+            index = store.read_record(keys.source(source, _INDEX), _Index)
+        except (FileNotFoundError, InputError):  # the manifests themselves say it all
+            index = _Index()
+        sources[source] = _Known(index.manifests, set(index.manifests))
+    return sources[source]
 
 
 def find_batch(store: ObjectStore, source: str, batch_id: str) -> Manifest | None:
@@ -90,15 +120,24 @@ def find_batch(store: ObjectStore, source: str, batch_id: str) -> Manifest | Non
         return None
 
 
+def write_manifest(store: ObjectStore, manifest: Manifest) -> None:
+    """Completes a batch."""
+    store.write_record(keys.batch(manifest.source, manifest.id, keys.MANIFEST), manifest)
+    known = _known_of(store, manifest.source)
+    known.manifests[manifest.id] = manifest
+    if manifest.id in known.indexed or len(known.manifests) - len(known.indexed) >= INDEX_EVERY:
+        store.write(keys.source(manifest.source, _INDEX), _Index(manifests=known.manifests).model_dump_json())
+        known.indexed = set(known.manifests)
+
+
 def list_batches(store: ObjectStore, source: str) -> list[Manifest]:
     """A source's complete batches, in the order in which they were ingested."""
-    known = _read.setdefault(store, {})
-    batches = []
-    for batch_id in store.folders(keys.batch(source)):
-        if manifest := known.get((source, batch_id)) or find_batch(store, source, batch_id):
-            known[source, batch_id] = manifest
-            batches.append(manifest)
-    return sorted(batches, key=lambda batch: (batch.ingested_at, batch.id))
+    known = _known_of(store, source)
+    found = (
+        known.manifests.get(id) or find_batch(store, source, id) for id in store.folders(keys.batch(source))
+    )
+    known.manifests = {batch.id: batch for batch in found if batch}
+    return sorted(known.manifests.values(), key=lambda batch: (batch.ingested_at, batch.id))
 
 
 def list_quarantined(store: ObjectStore) -> list[Quarantined]:

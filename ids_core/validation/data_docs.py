@@ -2,19 +2,25 @@
 
 import html
 from datetime import UTC, datetime
+from pathlib import Path
 from weakref import WeakKeyDictionary
 
+from jinja2 import Environment, FileSystemLoader
+
+from ids_core.storage.batches import Manifest
 from ids_core.validation.engine import configuration, great_expectations
 from ids_core.validation.judging import Judge
 from ids_core.validation.suite import Rule, Suite
 
-_BATCH, _WHEN = "NIGHTSHIFTBATCH", datetime(2001, 2, 3, 4, 5, 6, tzinfo=UTC)
+_BATCH = "NIGHTSHIFT_BATCH"  # stands for the file in the template
+_TEMPLATES = Path(__file__).with_name("templates")
+_LISTED = 500
 
 _clean_pages: WeakKeyDictionary[Suite, dict[tuple[str, ...], str]] = WeakKeyDictionary()
 
 
 def render_page(judge: Judge, file: str, rows: int) -> str:
-    """Drawing costs more than reading a small file, so files that pass with the same columns share the work."""
+    """Drawing costs more than reading a small file, so clean files with the same columns share the work."""
     if judge.breaches or judge.failures or judge.whole_file:
         page = _draw(judge, rows)
     else:
@@ -23,14 +29,23 @@ def render_page(judge: Judge, file: str, rows: int) -> str:
     return page.replace(_BATCH, html.escape(f"{file}, {rows:,} rows"))
 
 
+def render_index(source: str, files: list[Manifest]) -> str:
+    newest = sorted(
+        (file for file in files if file.data_docs), key=lambda file: file.ingested_at, reverse=True
+    )
+    template = Environment(loader=FileSystemLoader(_TEMPLATES), autoescape=True).get_template("index.j2")
+    return template.render(source=source, files=newest[:_LISTED])
+
+
 def _draw(judge: Judge, rows: int) -> str:
     gx = great_expectations()
     from great_expectations.render.renderer import ValidationResultsPageRenderer
     from great_expectations.render.view import DefaultJinjaPageView
 
+    broken = {*judge.breaches, *judge.failures}
     results = [
         gx.core.ExpectationValidationResult(
-            success=rule not in judge.breaches and rule not in judge.failures,
+            success=rule not in broken,
             expectation_config=configuration(rule),
             result=_result(judge, rule, rows),
         )
@@ -50,11 +65,15 @@ def _draw(judge: Judge, rows: int) -> str:
         meta={
             "great_expectations_version": gx.__version__,
             "expectation_suite_name": judge.suite.name,
-            "run_id": {"run_name": _BATCH, "run_time": datetime.now(UTC).isoformat()},
-            "active_batch_definition": {"data_asset_name": _BATCH},
+            "run_id": {"run_name": judge.suite.name, "run_time": datetime.now(UTC).isoformat()},
         },
     )
-    return DefaultJinjaPageView().render(ValidationResultsPageRenderer().render(outcome))
+    document = ValidationResultsPageRenderer().render(outcome)
+    overview, *sections = document.sections
+    failed = {rule.expectation.kwargs.get("column", "Table-Level Expectations") for rule in broken}
+    document.sections = [overview, *sorted(sections, key=lambda section: section.section_name not in failed)]
+    view = DefaultJinjaPageView(custom_views_directory=str(_TEMPLATES))
+    return " ".join(view.render(document, template="offline_page.j2").split())
 
 
 def _result(judge: Judge, rule: Rule, rows: int) -> dict[str, object]:

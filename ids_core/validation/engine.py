@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
@@ -50,24 +50,34 @@ def configuration(rule: Rule, number: int = 0) -> Any:
     return ExpectationConfiguration(**rule.expectation.model_dump(), meta={"number": number})
 
 
+def _expectation(suite: Suite, rule: Rule, number: int = 0) -> Any:
+    try:
+        return configuration(rule, number).to_domain_obj()
+    except (great_expectations().exceptions.GreatExpectationsError, ValueError) as error:
+        raise _unusable(suite, rule, error) from error
+
+
+def check_runnable(suite: Suite) -> None:
+    for rule in suite.rules:
+        _expectation(suite, rule)
+
+
 def ask(
-    suite: Suite, rules: Sequence[Rule], frame: pl.DataFrame, *, which_rows: bool = False
+    suite: Suite,
+    rules: Sequence[Rule],
+    frame: pl.DataFrame,
+    detail: Literal["BOOLEAN_ONLY", "BASIC", "COMPLETE"],
 ) -> list[Verdict]:
     """Great Expectations' verdict on a frame, for each rule."""
     if not rules:
         return []
     gx, batch = great_expectations(), _frames().get_batch({"dataframe": frame.to_pandas()})
-    expectations = []
-    for number, rule in enumerate(rules):
-        try:
-            expectations.append(configuration(rule, number).to_domain_obj())
-        except (gx.exceptions.GreatExpectationsError, ValueError) as error:
-            raise _unusable(suite, rule, error) from error
+    expectations = [_expectation(suite, rule, number) for number, rule in enumerate(rules)]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         results = batch.validate(
             gx.ExpectationSuite(name=suite.name, expectations=expectations),
-            result_format="COMPLETE" if which_rows else "BASIC",
+            result_format=detail,
         ).results
     verdicts = {}
     for result in results:

@@ -31,7 +31,7 @@ class Judge(Screen):
         header = tuple(self.columns)
         rules = [r for r in self.rules if r.needs == "header" and header not in _passed.setdefault(r, set())]
         frame = pl.DataFrame(schema=dict.fromkeys(header, pl.Float64))
-        for rule, verdict in zip(rules, ask(self.suite, rules, frame), strict=True):
+        for rule, verdict in zip(rules, ask(self.suite, rules, frame, "BASIC"), strict=True):
             if verdict.success:
                 _passed[rule].add(header)
                 continue
@@ -45,7 +45,7 @@ class Judge(Screen):
         if rule.needs != "value" or not bad.any():
             return bad
         distinct = values.filter(bad).unique()
-        (verdict,) = ask(self.suite, [rule], distinct.to_frame(), which_rows=True)
+        (verdict,) = ask(self.suite, [rule], distinct.to_frame(), "COMPLETE")
         return bad & values.is_in(distinct.gather(verdict.unexpected_rows or []).implode(), nulls_equal=True)
 
     def mark(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -76,7 +76,7 @@ class Judge(Screen):
                 {rule.columns[0]: (news[rule] * longest)[:longest] for rule in rules},
                 {rule.columns[0]: self._types[rule.columns[0]] for rule in rules},
             )
-            for rule, verdict in zip(rules, ask(self.suite, rules, frame), strict=True):
+            for rule, verdict in zip(rules, ask(self.suite, rules, frame, "BOOLEAN_ONLY"), strict=True):
                 values = news.pop(rule)
                 if verdict.success:
                     _passed[rule].update(values)
@@ -94,8 +94,12 @@ class Judge(Screen):
 def _not_yet_passed(rule: Rule, values: set[Any]) -> list[Any]:
     passed = _passed.setdefault(rule, set())
     if rule.expectation.type == BETWEEN:
-        ends = {min(values), max(values)} if values else set()
-        return [value for value in ends if not passed or not min(passed) <= value <= max(passed)]
+        if not values or (passed and min(passed) <= min(values) and max(values) <= max(passed)):
+            return []
+        # With the range's own ends passed as well, later files will seldom hold anything new.
+        given = rule.expectation.kwargs
+        ends = (given.get(f"{end}_value") for end in ("min", "max") if not given.get(f"strict_{end}"))
+        return [min(values), max(values), *(float(end) for end in ends if end is not None)]
     if rule.expectation.type == IN_SET:
         return list(values - passed)
     return [None] if None in values else [] if passed else list(values)[:1]

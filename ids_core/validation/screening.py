@@ -26,7 +26,7 @@ class Breach:
 
 
 def suspects(rule: Rule, cells: pl.Series) -> pl.Series | None:
-    """The cells that a rule about single values would refuse, or None. As in the library, null is in any range."""
+    """The cells that a rule about single values would refuse, or None. Null is in any range or set."""
     kind, given = rule.expectation.type, rule.expectation.kwargs
     if kind == NOT_NULL:
         return cells.is_null() if cells.has_nulls() else None
@@ -67,7 +67,7 @@ class Screen:
         names = {name for rule in rules for name in rule.columns}
         needed = [pl.col(in_rows(name, self.columns)).alias(name) for name in names]
         rows = pl.concat(chunk.filter(pl.col(REJECTED).is_null()).select(ROW, *needed) for chunk in chunks)
-        self.whole_file = dict(zip(rules, ask(self.suite, rules, rows, which_rows=True), strict=True))
+        self.whole_file = dict(zip(rules, ask(self.suite, rules, rows, "COMPLETE"), strict=True))
         for rule, verdict in self.whole_file.items():
             if not verdict.success and verdict.unexpected_rows:
                 self._refused[rule] = rows[ROW].gather(verdict.unexpected_rows)
