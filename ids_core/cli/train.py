@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ids_core.cli.models import Kind, _print_standing
+from ids_core.cli.models import Kind, print_standing
 from ids_core.cli.output import AsJson, Source, print_json, progress, say
 
 app = typer.Typer()
@@ -47,7 +47,7 @@ def train(
         print_json(results)
         return
     for result in results:
-        _print_standing(result)
+        print_standing(result)
         figures = (
             f"{title} {result.metrics[name]:{style}}"
             for name, title, style in _HEADLINE

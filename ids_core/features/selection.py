@@ -8,7 +8,7 @@ from ids_core.features.shortcuts import find_shortcuts
 from ids_core.settings.training import TrainingSettings
 from ids_core.sources.schema import Column, Schema
 
-_BY_ROLE = {
+BY_ROLE = {
     "identifier": "an identifier: it names a row or a process, not a behaviour",
     "address": "an address: the next attacker will have another",
     "port": "a port: it marks one capture's hosts and services",
@@ -33,7 +33,7 @@ def choose_features(
         if column.name in settings.leave_out:
             excluded[column.name] = "left out by the setting training.leave_out"
         elif column.role == "label" or column.name not in settings.keep:
-            reason = _not_published(column, schema) if as_published else _BY_ROLE.get(column.role)
+            reason = _not_published(column, schema) if as_published else BY_ROLE.get(column.role)
             if reason:
                 excluded[column.name] = reason
     if not as_published:
@@ -48,4 +48,4 @@ def _not_published(column: Column, schema: Schema) -> str | None:
         return "computed from earlier rows, which the papers do not do"
     if schema.format != "cicflow" and column.kind == "number" and column.role != "label":
         return None
-    return _BY_ROLE.get(column.role)
+    return BY_ROLE.get(column.role)

@@ -51,7 +51,7 @@ class Calibration(BaseModel):
         probabilities, counts = self.apply(logits), np.bincount(labels)
         field, fit = ("sigmoids", _sigmoid) if method == "sigmoid" else ("steps", _isotonic)
         curves = {
-            label: fit(probabilities[:, label], labels == label, weights)
+            label: fit(probabilities[:, label], _targets(labels == label), weights)
             for label, count in enumerate(counts)
             if min(count, len(labels) - count) >= _FEWEST_ROWS
         }
@@ -117,12 +117,16 @@ def _temperature(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) ->
     return float(np.exp(minimize_scalar(loss, bounds=(-3, 3), options={"xatol": 1e-3}).x))
 
 
-def _sigmoid(probabilities: np.ndarray, hits: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    """Platt's method, with his smoothed targets. The slope stays positive, so rows keep their order."""
+def _targets(hits: np.ndarray) -> np.ndarray:
+    """Platt's: just short of 0 and 1, by as much as a sample of this size leaves in doubt."""
+    return np.where(hits, 1 - 1 / (hits.sum() + 2), 1 / ((~hits).sum() + 2))
+
+
+def _sigmoid(probabilities: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """The slope stays positive, so rows keep their order."""
     from scipy.optimize import minimize
 
     odds, shares = _odds(probabilities), weights / weights.sum()
-    targets = np.where(hits, 1 - 1 / (hits.sum() + 2), 1 / ((~hits).sum() + 2))
 
     def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
         bent = line[0] * odds + line[1]
@@ -134,9 +138,9 @@ def _sigmoid(probabilities: np.ndarray, hits: np.ndarray, weights: np.ndarray) -
 
 
 def _isotonic(
-    probabilities: np.ndarray, hits: np.ndarray, weights: np.ndarray
+    probabilities: np.ndarray, targets: np.ndarray, weights: np.ndarray
 ) -> tuple[list[float], list[float]]:
     from sklearn.isotonic import IsotonicRegression
 
-    curve = IsotonicRegression().fit(probabilities, hits, sample_weight=weights)
+    curve = IsotonicRegression().fit(probabilities, targets, sample_weight=weights)
     return curve.X_thresholds_.tolist(), curve.y_thresholds_.tolist()

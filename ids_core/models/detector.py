@@ -21,6 +21,8 @@ from ids_core.models.stack import MEMBERS, Stack
 from ids_core.models.thresholds import decide
 from ids_core.sources.schema import Column, Schema
 
+Kind = Literal["stack", "dnn", "federated"]
+
 _DESCRIPTION = "detector.json"
 _ARRAYS = "rows.safetensors"
 _NETWORK = "network.safetensors"
@@ -29,7 +31,7 @@ _BLOCK_ROWS = 4096
 
 class _Description(BaseModel):
     version: Literal[1] = 1
-    kind: Literal["stack", "dnn"]
+    kind: Kind
     source_schema: Schema
     classes: list[str]
     columns: tuple[Column, ...]
@@ -60,7 +62,7 @@ class Detector:
     trained_keys: np.ndarray
 
     @property
-    def kind(self) -> Literal["stack", "dnn"]:
+    def kind(self) -> Kind:
         return "stack" if isinstance(self.model, Stack) else "dnn"
 
     @property
