@@ -10,7 +10,7 @@ from ids_core.models.detector import Detector
 
 def explained_output(detector: Detector) -> Predict:
     """What attributions add up to: the DNN's logits, or the stack's calibrated probabilities."""
-    return detector.network.logits if detector.kind == "dnn" else detector.probabilities
+    return detector.probabilities if detector.kind == "stack" else detector.network.logits
 
 
 def explain(detector: Detector, matrix: np.ndarray, targets: np.ndarray | None = None) -> Explanation:
@@ -22,6 +22,6 @@ def explain(detector: Detector, matrix: np.ndarray, targets: np.ndarray | None =
     as_bytes = cases.view(f"V{cases.shape[1] * cases.itemsize}").ravel()
     _, first, repeats = np.unique(as_bytes, return_index=True, return_inverse=True)
     distinct = matrix[first], detector.background, np.asarray(targets)[first]
-    if detector.kind == "dnn":
-        return explain_network(detector.network, *distinct).take(repeats)
-    return explain_paths(detector.probabilities, *distinct).take(repeats)
+    if detector.kind == "stack":
+        return explain_paths(detector.probabilities, *distinct).take(repeats)
+    return explain_network(detector.network, *distinct).take(repeats)

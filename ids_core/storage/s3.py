@@ -38,7 +38,7 @@ class S3Store(ObjectStore):
             raise StorageError(f"{self.url(key)}: {error}") from error
 
     def _pages(self, folder: str, **options: str) -> Iterator[dict[str, Any]]:
-        with self._request(f"{folder}/") as prefix:
+        with self._request(folder and f"{folder}/") as prefix:
             paginator = self.client.get_paginator("list_objects_v2")
             yield from paginator.paginate(Bucket=self.bucket, Prefix=prefix, **options)
 
@@ -75,6 +75,11 @@ class S3Store(ObjectStore):
     def keys(self, folder: str) -> list[str]:
         listed = (item["Key"] for page in self._pages(folder) for item in page.get("Contents", ()))
         return sorted(key.removeprefix(self.prefix) for key in listed)
+
+    def versions(self) -> dict[str, tuple[int, str]]:
+        """Every key, with its object's size and ETag."""
+        items = (item for page in self._pages("") for item in page.get("Contents", ()))
+        return {item["Key"].removeprefix(self.prefix): (item["Size"], item["ETag"]) for item in items}
 
     def folders(self, folder: str) -> list[str]:
         pages = self._pages(folder, Delimiter="/")

@@ -57,6 +57,8 @@ def workspace() -> "Workspace":
 def night_of_run() -> date:
     """Manual and asset-triggered runs may have no logical date."""
     context = get_current_context()
+    if given := context["params"].get("date"):
+        return date.fromisoformat(given)
     moment = context["dag_run"].logical_date or context["dag_run"].run_after
     return moment.astimezone(context["dag"].timezone).date()
 
