@@ -56,7 +56,7 @@ def fit_network(
     chances[labels == 0] *= recipe.benign_weight
     criterion = _criterion(recipe, counts)
 
-    with _repeatable(seed):
+    with repeatable(seed):
         network = Network(sizes, n_classes, recipe)
         if layers:
             network.layers = layers(len(network.inputs.owner), n_classes)
@@ -84,7 +84,7 @@ def fit_network(
 
 
 @contextmanager
-def _repeatable(seed: int) -> Iterator[None]:
+def repeatable(seed: int) -> Iterator[None]:
     """Torch's generator is shared by all threads, and its sums depend on the number of cores.
 
     Batches this small gain nothing from a second core.

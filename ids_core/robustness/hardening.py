@@ -24,6 +24,7 @@ _PAIRING = 0.15  # weight of the squared distance between a row's logits and its
 _KNEE = 3  # in epsilons: how far above its minimum a feature is still scaled linearly
 _ATTACKED_ROWS = 2000  # when the two variants are compared
 _EVADING_ROWS = 300
+_RESAMPLES = 200
 
 Labelled = tuple[np.ndarray, np.ndarray]  # a raw matrix, and class codes in which 0 is benign
 
@@ -109,14 +110,27 @@ def judge_hardening(
         _variant(model, held_out, encoder, schema, settings, seed) for model in (plain, hardened)
     )
     cost, limit = before.macro_f1 - after.macro_f1, settings.max_hardening_cost
+    matrix, labels = held_out
+    error = cost_error(
+        labels, plain.logits(matrix).argmax(axis=1), hardened.logits(matrix).argmax(axis=1), seed
+    )
+    # In a small class, one row is worth more than the limit.
+    applied = cost - error < limit
     reason = (
         f"Hardening costs {f'{cost:.4f} of' if cost > 0 else 'no'} clean macro-F1; the limit is {limit:g}."
     )
-    if settings.hardening == "on":
-        reason += " The settings ask for it at any cost."
-    return Hardening(
-        applied=settings.hardening == "on" or cost < limit, reason=reason, plain=before, hardened=after
-    )
+    if applied and cost >= limit:
+        reason += f" The excess is within the sampling error of {error:.4f}."
+    elif not applied and settings.hardening == "on":
+        applied, reason = True, f"{reason} The settings ask for it at any cost."
+    return Hardening(applied=applied, reason=reason, plain=before, hardened=after)
+
+
+def cost_error(labels: np.ndarray, before: np.ndarray, after: np.ndarray, seed: int) -> float:
+    """The standard error of the difference in macro-F1, by a bootstrap over the kinds of row."""
+    (truth, first, second), counts = np.unique([labels, before, after], axis=1, return_counts=True)
+    resamples = np.random.default_rng(seed).gamma(counts, size=(_RESAMPLES, len(counts)))
+    return float(np.std([macro_f1(truth, first, each) - macro_f1(truth, second, each) for each in resamples]))
 
 
 def _variant(
