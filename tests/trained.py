@@ -31,6 +31,7 @@ TINY = {
     "search_trials": 2,
 }
 tiny_settings = {f"IDS_TRAINING__{name.upper()}": str(value) for name, value in TINY.items()}
+tiny_settings |= {"IDS_ANOMALY__MEMBERS": "1", "IDS_ANOMALY__STEPS": "40"}
 
 
 def simulated_rows(rows=2000, seed=0, day=date(2026, 1, 5)):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ids_core.cli.models import Model, ModelVersion, print_metrics
-from ids_core.cli.output import AsJson, Source, print_json, progress, say, warn
+from ids_core.cli.output import AsJson, Source, print_json, print_table, progress, say, warn
 
 if TYPE_CHECKING:
     from ids_core.jobs.score import Reading
@@ -61,12 +61,19 @@ def evaluate(
     _warn_of_rejects(reading)
     if as_json:
         rest = {"unlabelled": unlabelled, "seen_rows": found.seen_rows}
+        rest |= found.catches.model_dump() if found.catches else {}
         unseen = found.unseen.flat() if found.unseen else None
         print_json({**asdict(reading), **metrics.model_dump(), **rest, "unseen": unseen})
         return
     left_out = f" ({unlabelled:,} more have no label)" if unlabelled else ""
     say(f"{_model(reading)} on {metrics.rows:,} rows of {file}{left_out}\n")
     print_metrics(metrics)
+    if found.catches and found.catches.recall_at_1_percent is not None:
+        say(
+            f"\nAt 1% false alarms it would catch {found.catches.recall_at_1_percent:.1%} of attacks. As it is:"
+        )
+        shares = found.catches.recall_by_label.items()
+        print_table(("Attack", "Caught"), ((label, f"{share:.1%}") for label, share in shares))
     if found.unseen and found.seen_rows:
         say(
             f"\n{found.seen_rows:,} rows equal one that the model trained on. On the other "

@@ -13,6 +13,8 @@ _HEADLINE = (
     ("macro_f1", "macro-F1", ".4f"),
     ("missed_attacks", "missed attacks", ",.0f"),
     ("false_alarms", "false alarms", ",.0f"),
+    ("alert_rate", "normal rows that alert", ".1%"),
+    ("attack_auc", "AUC on attacks", ".4f"),
 )
 
 

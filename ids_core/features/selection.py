@@ -1,6 +1,6 @@
 """Which of a source's columns a model learns from, and why it leaves out the others."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
@@ -28,18 +28,29 @@ def choose_features(
     columns = [
         column for column in schema.columns if column.name in rows.columns and column.name not in absent
     ]
+    excluded = excluded_by_role(columns, absent, settings, schema if as_published else None)
+    if not as_published:
+        audited = [c for c in columns if c.name not in excluded and c.name not in settings.keep]
+        excluded |= find_shortcuts(rows, audited)
+    return [column for column in columns if column.name not in excluded], excluded
+
+
+def excluded_by_role(
+    columns: Sequence[Column],
+    absent: Mapping[str, str],
+    settings: TrainingSettings,
+    published: Schema | None = None,
+) -> dict[str, str]:
+    """The reasons that need no look at the rows. With `published`, by the papers' rules for that schema."""
     excluded = {name: f"absent from {file}" for name, file in sorted(absent.items())}
     for column in columns:
         if column.name in settings.leave_out:
             excluded[column.name] = "left out by the setting training.leave_out"
         elif column.role == "label" or column.name not in settings.keep:
-            reason = _not_published(column, schema) if as_published else BY_ROLE.get(column.role)
+            reason = _not_published(column, published) if published else BY_ROLE.get(column.role)
             if reason:
                 excluded[column.name] = reason
-    if not as_published:
-        audited = [c for c in columns if c.name not in excluded and c.name not in settings.keep]
-        excluded |= find_shortcuts(rows, audited)
-    return [column for column in columns if column.name not in excluded], excluded
+    return excluded
 
 
 def _not_published(column: Column, schema: Schema) -> str | None:

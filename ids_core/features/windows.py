@@ -5,6 +5,7 @@ import polars as pl
 
 from ids_core.sources.schema import ACTOR, TIME
 
+WINDOW = 8  # events
 PADDING = -1
 
 
@@ -18,7 +19,7 @@ def sequence_order(rows: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     return ordered["index"].to_numpy().astype(np.int64), place.to_numpy()
 
 
-def sliding_windows(rows: pl.DataFrame, length: int) -> np.ndarray:
+def sliding_windows(rows: pl.DataFrame, length: int = WINDOW) -> np.ndarray:
     """For each row, the positions of its host's last `length` events, oldest first and ending with itself.
 
     A window with fewer events is filled up at its end with PADDING.
@@ -28,13 +29,4 @@ def sliding_windows(rows: pl.DataFrame, length: int) -> np.ndarray:
     first = np.arange(len(rows)) - earlier
     for step in range(length):
         windows[order, step] = np.where(step <= earlier, order.take(first + step, mode="clip"), PADDING)
-    return windows
-
-
-def disjoint_windows(rows: pl.DataFrame, length: int) -> np.ndarray:
-    """Each host's sequence cut into windows, so that every row is in exactly one."""
-    order, place = sequence_order(rows)
-    step = place % length
-    windows = np.full((np.count_nonzero(step == 0), length), PADDING, np.int32)
-    windows[np.cumsum(step == 0) - 1, step] = order
     return windows

@@ -121,6 +121,9 @@ def load_record(ws: Workspace, version: Version) -> ModelRecord:
 
 
 def load_detector(ws: Workspace, version: Version) -> "Detector":
+    import torch
+
+    torch.set_num_threads(ws.threads)
     with ws.registry.reading(version, f"{MODEL_FOLDER}/artifacts/{DETECTOR_FOLDER}") as folder:
         try:
             return open_detector(version.tags["model"], folder)
@@ -130,6 +133,10 @@ def load_detector(ws: Workspace, version: Version) -> "Detector":
 
 def open_detector(model: str, folder: Path) -> "Detector":
     """Reads what a model of this kind saved."""
+    if model == "anomaly":
+        from ids_core.models.anomaly import AnomalyDetector
+
+        return AnomalyDetector.load(folder)
     from ids_core.models.detector import Detector
 
     return Detector.load(folder)

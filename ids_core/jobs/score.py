@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from ids_core.errors import InputError, NightshiftError
+from ids_core.evaluation.anomaly import Catches, anomaly_predictions
 from ids_core.evaluation.assessment import predictions_of
 from ids_core.evaluation.metrics import Metrics, measure
 from ids_core.jobs.champion import Champion, load_champion
@@ -62,6 +63,7 @@ class Evaluated:
     metrics: Metrics
     seen_rows: int
     unseen: Metrics | None
+    catches: Catches | None = None
 
 
 def score_rows(detector: "Detector", rows: pl.DataFrame) -> pl.DataFrame:
@@ -128,17 +130,26 @@ def evaluate_file(
     for rows in _read(ws, champion, reading, progress):
         if len(labelled := _accepted(rows).drop_nulls(LABEL)):
             labels.append(labelled[LABEL])
-            probabilities.append(detector.probabilities(detector.encoder.matrix(labelled)))
+            probabilities.append(_probabilities(detector, _accepted(rows)))
             seen.append(detector.has_seen(labelled))
     if not labels:
         raise InputError(file, "no row has a label, so there is nothing to measure; `ids score` needs none")
-    said, unseen = (
-        predictions_of(detector, pl.concat(labels), np.concatenate(probabilities)),
-        ~np.concatenate(seen),
-    )
+    truth, unseen, catches = pl.concat(labels), ~np.concatenate(seen), None
+    if detector.kind == "anomaly":
+        said = anomaly_predictions(truth, np.concatenate(probabilities))
+        catches = Catches.of(truth, said)
+    else:
+        said = predictions_of(detector, truth, np.concatenate(probabilities))
     metrics = measure(said)
     without_seen = metrics if unseen.all() else measure(said.take(unseen)) if unseen.any() else None
-    return Evaluated(reading, metrics, int((~unseen).sum()), without_seen)
+    return Evaluated(reading, metrics, int((~unseen).sum()), without_seen, catches)
+
+
+def _probabilities(detector: "Detector", rows: pl.DataFrame) -> np.ndarray:
+    """Of the labelled rows. The anomaly detector reads the others too, as their hosts' earlier events."""
+    if detector.kind == "anomaly":
+        return detector.score(rows)["attack_probability"].filter(rows[LABEL].is_not_null()).to_numpy()
+    return detector.probabilities(detector.encoder.matrix(rows.drop_nulls(LABEL)))
 
 
 def open_model(

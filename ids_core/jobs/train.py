@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from ids_core.errors import NightshiftError
+from ids_core.jobs import anomaly
 from ids_core.jobs.runs import MODELS, Run
 from ids_core.jobs.snapshot import order_run, take_snapshot
 from ids_core.jobs.sources import choose_source, list_sources
@@ -44,10 +45,29 @@ def train(
     seed: int | None = None,
     progress: Callable[[str], None] = lambda step: None,
 ) -> list[TrainResult]:
-    """Trains one model, or all. Each result's total time includes the snapshot that they share."""
+    """Trains one model, or all that the source's data allow. The paper's recipe is for the classifiers."""
+    source = choose_source(ws, source)
+    if model == anomaly.MODEL:
+        return [anomaly.train_anomaly(ws, source, seed, progress)]
+    beside = model is None and recipe == "default" and anomaly.possible_order(ws, source, seed) is not None
     start = time.perf_counter()
-    run = take_snapshot(ws, choose_source(ws, source), [model] if model else MODELS, recipe, seed, progress)
-    shared, results = time.perf_counter() - start, []
+    try:
+        run = take_snapshot(ws, source, [model] if model else MODELS, recipe, seed, progress)
+    except NightshiftError as error:
+        if not beside:
+            raise
+        alone = anomaly.train_anomaly(ws, source, seed, progress)
+        alone.reasons.append(f"no classifier was trained: {error}")
+        return [alone]
+    results = _train_classifiers(ws, run, time.perf_counter() - start, progress)
+    return [*results, anomaly.train_anomaly(ws, source, seed, progress)] if beside else results
+
+
+def _train_classifiers(
+    ws: Workspace, run: Run, shared: float, progress: Callable[[str], None]
+) -> list[TrainResult]:
+    """Each result's total time includes the `shared` seconds of the snapshot."""
+    results = []
     for kind in run.models:
         start = time.perf_counter()
         result = _train_model(ws, run, kind, progress)

@@ -6,7 +6,6 @@ probabilities, so that a miss counts by how sure it was. It reads forwards only:
 changes nothing before it.
 """
 
-import math
 from collections.abc import Sequence
 
 import torch
@@ -17,7 +16,8 @@ from ids_core.models.network import Inputs
 _SCALED_RANGE = 4.0
 _LEAST_DOUBT = 0.03  # in scaled units: no number is ever held to a closer tolerance
 _LARGEST = 1e30
-_MOST_SURPRISE = math.log(1000)  # a category that was never seen counts as one in a thousand
+_LEAST_CHANCE = 1e-3
+_FAR = 30.0  # misses of this many doubts begin to count for more than one column
 
 
 class Autoencoder(nn.Module):
@@ -65,13 +65,18 @@ class Autoencoder(nn.Module):
 
     def losses(self, output: Tensor, scaled: Tensor) -> Tensor:
         """Each event's negative log-likelihood, as a mean over its columns."""
-        misses, doubts, surprises = self._compare(output, scaled)
-        return torch.cat([misses + doubts.log(), surprises], dim=-1).mean(dim=-1)
+        misses, doubts, chances = self._compare(output, scaled)
+        return torch.cat([misses + doubts.log(), -(chances + _LEAST_CHANCE).log()], dim=-1).mean(dim=-1)
 
     def errors(self, output: Tensor, scaled: Tensor) -> Tensor:
-        """[..., raw columns]. It grows slowly, so that several wrong columns outweigh one far-out value."""
-        misses, _, surprises = self._compare(output, scaled)
-        return torch.cat([(1 + misses.square()).log(), surprises], dim=-1)[..., self._columns]
+        """[..., raw columns]: 0 for a column that was rebuilt exactly, and about 1 for one that was missed.
+
+        So several wrong columns outweigh one odd value, unless that lies very far out.
+        """
+        misses, _, chances = self._compare(output, scaled)
+        squares = misses.square()
+        numbers = squares / (1 + squares) + (1 + squares / _FAR**2).log()
+        return torch.cat([numbers, 1 - chances], dim=-1)[..., self._columns]
 
     def expected(self, output: Tensor) -> Tensor:
         """[..., raw columns]: each number's likeliest raw value, and each category's likeliest code."""
@@ -85,12 +90,12 @@ class Autoencoder(nn.Module):
         return output.split([self.inputs.numbers, self.inputs.numbers, *self._categories], dim=-1)
 
     def _compare(self, output: Tensor, scaled: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Each number's miss in units of its doubt, that doubt, and each category's surprise in nats."""
+        """Each number's miss in units of its doubt, that doubt, and the chance given to each category."""
         middles, doubts, *categories = self._parts(output)
         numbers, *chosen = scaled.split([self.inputs.numbers, *self._categories], dim=-1)
         doubts = nn.functional.softplus(doubts) + _LEAST_DOUBT
-        surprises = [
-            -((logits.softmax(dim=-1) * one_hot).sum(dim=-1, keepdim=True) + math.exp(-_MOST_SURPRISE)).log()
+        chances = [
+            (logits.softmax(dim=-1) * one_hot).sum(dim=-1, keepdim=True)
             for logits, one_hot in zip(categories, chosen, strict=True)
         ]
-        return (middles - numbers).abs() / doubts, doubts, torch.cat([numbers[..., :0], *surprises], dim=-1)
+        return (middles - numbers).abs() / doubts, doubts, torch.cat([numbers[..., :0], *chances], dim=-1)

@@ -1,13 +1,16 @@
 """Trains one autoencoder to rebuild windows of events from noisy copies of them."""
 
+from collections import deque
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from ids_core.features.encoding import Encoder
 from ids_core.features.windows import PADDING
+from ids_core.models.anomaly import category_sizes
 from ids_core.models.autoencoder import Autoencoder
-from ids_core.models.network_training import _repeatable as repeatable
+from ids_core.models.network_training import repeatable as repeatable
 
 _WINDOWS = 16  # in a batch
 _NOISE = 0.12  # in scaled units
@@ -15,6 +18,7 @@ _RATE = 0.03
 _MOMENTUM = 0.9
 _WARM_UP = 0.1  # share of the steps
 _CODE = 12
+_RECENT_STEPS = 16  # whose errors say what a bad fit is; one batch may hold nothing but an attack
 
 
 def fit_autoencoder(
@@ -23,21 +27,33 @@ def fit_autoencoder(
     encoder: Encoder,
     steps: int,
     seed: int,
+    trim: float,
+    unlabelled: np.ndarray,
 ) -> Autoencoder:
-    """`windows` holds positions in the raw `matrix`. The network comes back frozen."""
-    sizes = [len(encoder.categories[c.name]) if c.kind == "category" else None for c in encoder.columns]
+    """`windows` holds positions in the raw `matrix`. The network comes back frozen.
+
+    Unlabelled events are passed over while they are among the `trim` share that fit worst, so what is rare
+    and odd stays unlearnt.
+    """
+    sizes, trusted = category_sizes(encoder), torch.from_numpy(~unlabelled)
     rows, positions = torch.from_numpy(matrix), torch.from_numpy(windows).long()
     with repeatable(seed):
         network = Autoencoder(sizes, code=min(_CODE, max(2, len(sizes) // 3)))
         _fit_scaling(network, rows[:, ~encoder.categorical])
         scaled, optimiser = network.scaled(rows), _Muon(list(network.parameters()))
+        recent = deque[Tensor](maxlen=_RECENT_STEPS)
         for step in range(1, steps + 1):
             batch = positions[torch.randint(len(positions), (_WINDOWS,))]
             events = scaled[batch]
-            losses = network.losses(network(events + _NOISE * torch.randn_like(events)), events)
+            output, counted = network(events + _NOISE * torch.randn_like(events)), batch != PADDING
+            if trim and not trusted.all():
+                errors = network.errors(output.detach(), events).mean(dim=-1)
+                recent.append(errors[counted])
+                counted &= trusted[batch] | (errors <= torch.cat(list(recent)).quantile(1 - trim))
+            losses = network.losses(output, events)[counted]
             along = step / (steps + 1)
             pace = min(along / _WARM_UP, (1 - along) / (1 - _WARM_UP))
-            optimiser.step(losses[batch != PADDING].mean(), _RATE * pace)
+            optimiser.step(losses.sum() / max(1, len(losses)), _RATE * pace)
     return network.eval().requires_grad_(False)
 
 

@@ -42,13 +42,18 @@ class Card(BaseModel):
     robustness: Robustness | None
 
 
+def shared_values(excluded_features: dict[str, str]) -> dict[str, object]:
+    """What the parts of the page that every kind of card has need, beside the card."""
+    by_reason: dict[str, list[str]] = {}
+    for feature, reason in excluded_features.items():
+        by_reason.setdefault(reason, []).append(feature)
+    return {"excluded": by_reason, "listed_batches": _LISTED_BATCHES}
+
+
 def render_card(card: Card, robustness_section: str = "") -> str:
     """`robustness_section` is HTML that is already escaped."""
     assessment = card.assessment
     members = {f"Member: {_MEMBER_NAMES.get(name, name)}": each for name, each in assessment.members.items()}
-    by_reason: dict[str, list[str]] = {}
-    for feature, reason in card.excluded_features.items():
-        by_reason.setdefault(reason, []).append(feature)
     return render(
         "card.html.j2",
         card=card,
@@ -60,8 +65,7 @@ def render_card(card: Card, robustness_section: str = "") -> str:
             **members,
             f"Yardstick: {YARDSTICK}": assessment.yardstick,
         },
-        excluded=by_reason,
+        **shared_values(card.excluded_features),
         few_rows=FEWEST_CLASS_ROWS,
-        listed_batches=_LISTED_BATCHES,
         robustness_section=Markup(robustness_section),
     )
