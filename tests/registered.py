@@ -1,5 +1,6 @@
-"""A home with a small registered champion, trained once a process on SIMULATED flows and copied for each test."""
+"""A home with a small registered champion, trained once on SIMULATED flows and copied for each test."""
 
+import json
 import os
 import shutil
 from datetime import date, timedelta
@@ -16,8 +17,10 @@ from tests.trained import tiny_settings
 SOURCE = "cicflow"
 QUICK = tiny_settings | {
     "IDS_TRAINING__TEST_SHARE": "0.25",
-    "IDS_ROBUSTNESS": '{"rows": 60, "explained_rows": 10, "stack_explained_rows": 10, "sweep": [0.05], "steps": 2,'
-    ' "restarts": 1, "queries": 4, "resamples": 100, "permutations": 20, "hardening": "off"}',
+    "IDS_ROBUSTNESS": json.dumps(
+        {"rows": 60, "explained_rows": 10, "stack_explained_rows": 10, "sweep": [0.05], "hardening": "off"}
+        | {"steps": 2, "restarts": 1, "queries": 4, "resamples": 100, "permutations": 20}
+    ),
 }
 
 

@@ -32,12 +32,12 @@ def score(
     with progress("Loading the model") as step:
         scored = score_file(Workspace(), file, out, source, model, version, step)
     reading = scored.reading
-    _warn_of_rejects(reading)
+    warn_of_rejects(reading)
     if as_json:
         print_json({**asdict(reading), "alerts": scored.alerts, "out": out})
     else:
         say(
-            f"{_model(reading)}: {scored.alerts:,} alerts in {reading.rows:,} rows, "
+            f"{model_version(reading)}: {scored.alerts:,} alerts in {reading.rows:,} rows, "
             f"{reading.rejected:,} rejected. Wrote {out}"
         )
 
@@ -58,7 +58,7 @@ def evaluate(
         found = evaluate_file(Workspace(), file, source, model, version, step)
     reading, metrics = found.reading, found.metrics
     unlabelled = reading.rows - reading.rejected - metrics.rows
-    _warn_of_rejects(reading)
+    warn_of_rejects(reading)
     if as_json:
         rest = {"unlabelled": unlabelled, "seen_rows": found.seen_rows}
         rest |= found.catches.model_dump() if found.catches else {}
@@ -66,7 +66,7 @@ def evaluate(
         print_json({**asdict(reading), **metrics.model_dump(), **rest, "unseen": unseen})
         return
     left_out = f" ({unlabelled:,} more have no label)" if unlabelled else ""
-    say(f"{_model(reading)} on {metrics.rows:,} rows of {file}{left_out}\n")
+    say(f"{model_version(reading)} on {metrics.rows:,} rows of {file}{left_out}\n")
     print_metrics(metrics)
     if found.catches and found.catches.recall_at_1_percent is not None:
         say(
@@ -84,11 +84,11 @@ def evaluate(
         say("\nThe model trained on every one of these rows, so the figures flatter it.")
 
 
-def _model(reading: "Reading") -> str:
+def model_version(reading: "Reading") -> str:
     return f"{reading.source}-{reading.model} version {reading.version}"
 
 
-def _warn_of_rejects(reading: "Reading") -> None:
+def warn_of_rejects(reading: "Reading") -> None:
     for reason in reading.reasons:
         warn(f"rejected: {reason}")
     if unnamed := reading.rejected - len(reading.reasons):

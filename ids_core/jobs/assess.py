@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+import torch
 from safetensors.numpy import load, save
 
 from ids_core.evaluation.assessment import Assessment, predictions_of
@@ -19,6 +20,7 @@ from ids_core.storage.database import exclusive
 
 
 def assess(ws: Workspace, run: Run, model: str) -> Assessment:
+    torch.set_num_threads(ws.threads)
     key = run.key(f"{model}/assessment.json")
     if ws.store.exists(key):
         return ws.store.read_record(key, Assessment)

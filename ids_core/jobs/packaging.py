@@ -27,6 +27,8 @@ def package_model(folder: Path, model: str, save: Callable[[Path], None]) -> Pat
             python_model=str(Path(__file__).with_name("serving.py")),
             artifacts={DETECTOR_FOLDER: str(saved)},
             model_config={"model": model},
-            pip_requirements=[f"{name}=={version(name)}" for name in ("mlflow", "nightshift-ids")],
+            # Nightshift is on no package index, so pip must not be sent there for whatever bears its name.
+            pip_requirements=[f"mlflow=={version('mlflow')}"],
+            metadata={"nightshift-ids": version("nightshift-ids")},
         )
     return folder / MODEL_FOLDER / "artifacts" / DETECTOR_FOLDER

@@ -18,6 +18,7 @@ from ids_core.jobs.champion import Champion, load_champion
 from ids_core.jobs.rows import frame_rows, iter_file
 from ids_core.jobs.sources import choose_source
 from ids_core.jobs.workspace import Workspace
+from ids_core.reporting.spreadsheet import as_text
 from ids_core.sources.schema import LABEL, LINE, REJECTED, ROW
 
 if TYPE_CHECKING:
@@ -96,6 +97,7 @@ def score_file(
     model: str | None = None,
     version: int | None = None,
     progress: Progress = lambda step: None,
+    lines_of: Callable[["Detector", pl.DataFrame], pl.DataFrame] = score_rows,
 ) -> Scored:
     """Streams `file` to the CSV file `out`, which is replaced only once every row is written."""
     if out.exists() and file.exists() and out.samefile(file):
@@ -106,13 +108,9 @@ def score_file(
     alerts = 0
     with _replacing(out) as sink:
         for number, rows in enumerate(_read(ws, champion, reading, progress)):
-            lines = score_rows(champion.detector, rows)
-            alerts += int(lines["alert"].sum())
-            lines.with_columns(
-                # A label is text from a log, and a spreadsheet runs a cell that starts like a formula.
-                pl.col("predicted_label").str.replace(r"^([=+\-@\t\r])", "'$1"),
-                pl.col("attack_probability").cast(pl.Float32),
-            ).write_csv(sink, include_header=number == 0)
+            lines = lines_of(champion.detector, rows)
+            alerts += int(lines["alert"].sum()) if "alert" in lines else 0
+            _for_spreadsheets(lines).write_csv(sink, include_header=number == 0)
     return Scored(reading, alerts)
 
 
@@ -172,6 +170,14 @@ def _read(ws: Workspace, champion: Champion, reading: Reading, progress: Progres
     if reading.rows == reading.rejected:
         why = f"every row was rejected, such as {reading.reasons[0]}" if reading.rows else "it holds no rows"
         raise InputError(reading.file, why)
+
+
+def _for_spreadsheets(lines: pl.DataFrame) -> pl.DataFrame:
+    """Labels and column names are text from a log."""
+    labels = {label: as_text(label) for label in lines["predicted_label"].unique().drop_nulls()}
+    if unsafe := {label: safe for label, safe in labels.items() if safe != label}:
+        lines = lines.with_columns(pl.col("predicted_label").replace(unsafe))
+    return lines.rename(as_text)
 
 
 def _accepted(rows: pl.DataFrame) -> pl.DataFrame:
