@@ -62,7 +62,7 @@ _SOURCE, _TARGET = " from the source", " from the target"
 
 def _packets(side: str, scope: str = "") -> Term:
     what = f"packets{side}{scope}"
-    return Term(f"number of {what}", (f"few {what}", LIGHT), (f"many {what}", HEAVY), (f"no {what}", LIGHT))
+    return _count(what, HEAVY, LIGHT)
 
 
 def _volume(what: str) -> Term:
@@ -77,7 +77,8 @@ def _rate(what: str) -> Term:
 
 def _size(statistic: str, side: str = "") -> Term:
     what = f"{statistic} payload{side}"
-    return Term(f"size of the {what}", (f"small {what}", LIGHT), (f"large {what}", HEAVY if side else None))
+    meaning = f"{statistic} payload size{side}"
+    return Term(meaning, (f"small {what}", "small packets"), (f"large {what}", "large packets"))
 
 
 def _spread(what: str, statistic: str = "spread") -> Term:
@@ -90,7 +91,7 @@ def _time(what: str, short: str | None = None, long: str | None = DRAWN_OUT) -> 
 
 def _flags(flag: str, side: str = "") -> Term:
     what, behaviour = f"{flag} flags{side}", RESETS if flag == "RST" else FLAGS
-    return Term(f"number of {what}", (f"few {what}", None), (f"many {what}", behaviour), (f"no {what}", None))
+    return _count(what, behaviour)
 
 
 def _amount(meaning: str, low: str | None = None, high: str | None = None) -> Term:
@@ -101,8 +102,9 @@ def _setting(meaning: str) -> Term:
     return Term(meaning, (f"small {meaning}", STACK), (f"large {meaning}", STACK))
 
 
-def _count(what: str, behaviour: str | None) -> Term:
-    return Term(f"number of {what}", (f"few {what}", None), (f"many {what}", behaviour))
+def _count(what: str, high: str | None, low: str | None = None) -> Term:
+    fewer, more = (f"fewer {what} than usual", low), (f"more {what} than usual", high)
+    return Term(f"number of {what}", fewer, more, (f"no {what}", low))
 
 
 def _same(phrase: Phrase, values: str) -> dict[str, Phrase]:
@@ -124,12 +126,12 @@ def _cicflow() -> dict[str, Term]:
         "Flow Bytes/s": _rate("data"),
         "Flow Packets/s": _rate("packets"),
         "Packet Length Variance": _spread("payload sizes", "variance"),
-        "Average Packet Size": _size("average"),
+        "Average Packet Size": _size("mean"),
         "Down/Up Ratio": _amount("ratio of replies to sent packets"),
         "FWD Init Win Bytes": _setting(f"initial TCP window{_SOURCE}"),
         "Bwd Init Win Bytes": _setting(f"initial TCP window{_TARGET}"),
         "Fwd Act Data Pkts": _packets(_SOURCE, " that carry data"),
-        "Fwd Seg Size Min": _setting(f"minimum header{_SOURCE}"),
+        "Fwd Seg Size Min": _setting(f"minimum header size{_SOURCE}"),
         "ICMP Code": Term("ICMP code", code=True),
         "ICMP Type": Term("ICMP type", code=True),
     }
@@ -151,7 +153,7 @@ def _cicflow() -> dict[str, Term]:
             f"{way} IAT Total": _time(f"time span of packets{side}", BRIEF),
             f"{way} Header Length": _volume(f"headers{side}"),
             f"{way} Packets/s": _rate(f"packets{side}"),
-            f"{way} Segment Size Avg": _size("average", side),
+            f"{way} Segment Size Avg": _size("mean", side),
             f"{way} Bytes/Bulk Avg": _volume(f"data{side} per bulk run"),
             f"{way} Packet/Bulk Avg": _packets(side, " per bulk run"),
             f"{way} Bulk Rate Avg": _rate(f"data{side} in bulk runs"),

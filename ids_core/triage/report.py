@@ -8,6 +8,17 @@ from ids_core.triage.evidence import Gap, Record
 
 Prose = Annotated[str, Field(min_length=1, max_length=2000)]
 Keys = Annotated[list[str], Field(min_length=1, max_length=50)]
+Fallback = Literal[
+    "rate limited",
+    "unavailable",
+    "timed out",
+    "refused",
+    "blocked",
+    "empty reply",
+    "cut off",
+    "nightly cap reached",
+    "failed verification",
+]
 
 
 class EvidenceItem(Record):
@@ -22,7 +33,10 @@ class EvidenceItem(Record):
 class Report(Record):
     """One incident, as told to an analyst. Every claim in it must follow from the incident's evidence."""
 
-    model_config = ConfigDict(title="Nightshift incident report")
+    model_config = ConfigDict(
+        title="Nightshift incident report",
+        json_schema_extra={"$schema": "https://json-schema.org/draft/2020-12/schema"},
+    )
 
     version: Literal[1] = 1
     alert_summary: Prose = Field(description="The headline: what was flagged, between whom, and when.")
@@ -34,6 +48,8 @@ class Report(Record):
     recommended_actions: Keys = Field(description="Keys of actions in the catalogue. None is carried out.")
     required_logs: Keys = Field(description="The logs that those checks and actions need.")
     needs_context: list[Gap] = Field(default=[], description="What the evidence lacks; never guessed.")
+    drafted_by: Literal["template", "gemini", "openai"] = "template"
+    fallback: Fallback | None = Field(default=None, description="Why the template stood in for the LLM.")
 
 
 class Violation(Record):

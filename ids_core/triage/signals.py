@@ -94,6 +94,8 @@ class Baseline:
                 break
         place = {"low": "below", "high": "above", "typical": "within"}[level]
         if benign.low != benign.high:
+            if low.partition(" ")[2] == high.partition(" ")[2] or not benign.low:
+                low = low.partition(" ")[0]
             reading = f"{shown}, {place} the benign range of {low} to {high}"
         elif level == "typical":
             reading = f"{shown}, as is usual in benign rows"

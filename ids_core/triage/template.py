@@ -7,6 +7,7 @@ from ids_core.triage.wording import counted, listed, percent, quoted
 _NAMED = 3
 _ACTIONS, _CHECKS = 5, 3
 _STABLE = 0.8
+_WEIGHTY = 0.1  # of the strongest attribution
 _NOUNS = {"flow": "flow", "process": "process record", "row": "row"}
 
 
@@ -30,10 +31,17 @@ def _summary(evidence: Evidence) -> str:
     activity = evidence.activity
     flagged = f"The model flagged {counted(activity.alerts, _NOUNS[activity.kind])}{_parties(activity)}"
     headline = f"{flagged} as {evidence.label}{_when(activity)}."
-    if not evidence.signals or evidence.signals[0].shap < 0:
+    unusual = next((s for s in _weighty(evidence, 1) if s.level in ("low", "high", "rare")), None)
+    if not unusual:
         return headline
-    strongest = evidence.signals[0]
-    return f"{headline} The strongest signal is the {strongest.meaning}: {strongest.reading}."
+    lead = "The strongest signal" if unusual is evidence.signals[0] else "What stands out"
+    return f"{headline} {lead} is the {unusual.meaning}: {unusual.reading}."
+
+
+def _weighty(evidence: Evidence, sign: int) -> list[Signal]:
+    """Those worth a word outside the table."""
+    signals = evidence.signals
+    return [s for s in signals if s.sign == sign and abs(s.shap) >= _WEIGHTY * abs(signals[0].shap)]
 
 
 def _some(names: list[str], count: int, noun: str) -> str:
@@ -98,12 +106,13 @@ def _hypothesis(evidence: Evidence) -> str:
     if technique and technique.summary:
         sentences.append(f"In this technique, {technique.summary[0].lower()}{technique.summary[1:]}")
 
-    favouring = [signal for signal in evidence.signals if signal.shap > 0]
-    if telling := _tokens([s for s in favouring if s.level != "typical" or s.behaviour]):
-        sentences.append(f"In favour of the label: {telling}.")
-    elif favouring:
-        sentences.append("The values that favour the label are all within the benign range.")
-    if opposing := _tokens([signal for signal in evidence.signals if signal.shap < 0]):
+    favouring = _weighty(evidence, 1)
+    telling = [signal for signal in favouring if signal.level != "typical" or signal.behaviour]
+    if favouring:
+        sentences.append(f"In favour of the label: {_tokens(telling or favouring)}.")
+    if favouring and all(signal.level == "typical" for signal in evidence.signals):
+        sentences.append("Each value on its own is within the benign range.")
+    if opposing := _tokens(_weighty(evidence, -1)):
         sentences.append(f"Against the label: {opposing}.")
     sentences.extend(f"The command may also point to {t.name} ({t.id})." for t in retrieval.related)
     sentences.append("The evidence does not show whether an attack succeeded.")
@@ -111,7 +120,11 @@ def _hypothesis(evidence: Evidence) -> str:
 
 
 def _tokens(signals: list[Signal]) -> str:
-    return listed(list(dict.fromkeys(signal.token for signal in signals))[:_NAMED])
+    """The strongest sign of each behaviour: five features may all say "large packets"."""
+    firsts: dict[str, str] = {}
+    for signal in signals:
+        firsts.setdefault(signal.behaviour or signal.token, signal.token)
+    return listed([*firsts.values()][:_NAMED])
 
 
 def _confidence(evidence: Evidence) -> str:
@@ -130,7 +143,8 @@ def _confidence(evidence: Evidence) -> str:
         agreed = round(evidence.lime.agreement * evidence.lime.compared)
         sentences.append(f"LIME agrees with SHAP on {agreed} of the top {evidence.lime.compared} features.")
 
-    lacking = [gap for gap in evidence.gaps if gap != "technique"]
+    names = {"times": "times", "addresses": "hosts" if evidence.activity.kind == "process" else "addresses"}
+    lacking = [names[gap] for gap in evidence.gaps if gap in names]
     if lacking:
         sentences.append(f"The log has no {' or '.join(lacking)}.")
     return " ".join(sentences)

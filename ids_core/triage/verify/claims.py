@@ -21,7 +21,13 @@ _ABSENT = words("unavailable missing absent unmeasured unrecorded")
 _MODALS = words("should could may might would can must if whether unless recommend recommended advisable")
 _HARMLESS = BENIGN_WORDS - words("usually typically normally ordinarily expected regular baseline norm")
 _DISMISSALS = words("false safe safely innocent innocuous harmless mistaken wrong incorrect misclassified")
-_IRREGULAR_PAST = words("broke broken got stole stolen lost proven shut paid")
+_IRREGULAR_PAST = words("broke broken got stole stolen lost proven shut paid took taken found went left")
+_IDIOMS = {("took", "place"), ("falls", "under"), ("belongs", "to"), ("went", "to"), ("went", "from")}
+_WORLD = lexicon.PARTIES | lexicon.SUBJECTS | lexicon.HAPPENINGS
+_OF_THE_MODEL = stems(
+    "model classifier detector explanation evidence feature value score label class prediction verdict rank "
+    "hypothesis technique sample benign range signal indicator order caution"
+)
 
 
 def check_claims(sentence: Sentence, facts: Facts) -> Iterator[Finding]:
@@ -94,7 +100,9 @@ def _check_absences(sentence: Sentence, facts: Facts, disclaimed: set[Token]) ->
             "stability": not scopes & measured,
         }
         about = [absent for name, absent in lacking.items() if stems(name) <= said_stems]
-        if BENIGN_WORDS & said and signals:
+        if said & {"doubt", "question"}:
+            holds = False
+        elif BENIGN_WORDS & said and signals:
             holds = any(signal.benign_share == 0 for signal in signals)
         elif about and not sentence.own:
             holds = all(about)
@@ -173,43 +181,69 @@ def _looks_like_a_name(token: Token) -> bool:
 
 def _dismisses(sentence: Sentence, token: Token) -> bool:
     """ "The traffic is benign", as against "benign flows are longer" or "it could be a false positive"."""
+    supposed = any(t.word in _MODALS or t.word == "rule" for t in sentence.before(token))
+    if token.word in _DISMISSALS:
+        compared = token.word == "harmless" and sentence.at(token, 1).word in ("flows", "traffic", "rows")
+        checked = token.word == "false" and _is_advice(sentence, token)
+        return token.stem == "safe" or not (supposed or compared or checked)
     earlier = sentence.earlier(token)
-    if any(t.word in _MODALS or t.word == "rule" for t in sentence.before(token)) and token.word not in (
-        "safe",
-        "safely",
-    ):
-        return False
-    if token.word in _DISMISSALS - {"harmless"}:
-        return not _is_advice(sentence, token) or token.word != "false"
     lead = next(
         (t for t in earlier if not t.word.endswith("ly") and t.word not in ("a", "an", "most", "just")), None
     )
-    compared = sentence.at(token, 1).word in ("range", "of", "in", "for") or sentence.own
-    return lead is not None and lead.word in COPULAS | {"as"} and not compared
+    of_a_value = sentence.own and not any(t.stem in lexicon.PARTIES | lexicon.HAPPENINGS for t in earlier)
+    compared = sentence.at(token, 1).word in ("range", "of", "in", "for") or of_a_value
+    return lead is not None and lead.word in COPULAS | {"as"} and not (compared or supposed)
 
 
 def _untied(
     sentence: Sentence, clause: list[Token], unknown: list[Token], facts: Facts, disclaimed: bool
 ) -> str | None:
-    """A clause about the model may hold one unknown word. A clause about a party may hold none."""
+    """A clause about a measurement may hold one unknown word. A clause about the world may hold none."""
     free = [t for t in clause if t.kind == "word" and not t.read]
-    anchored = any(t.kind in _ANCHORS or t.word in TOPICS or (t.read and t.kind == "word") for t in clause)
-    measuring = sentence.own or any(t.kind == "feature" or t.word in TOPICS for t in clause)
-    measuring = measuring or bool(facts.paraphrased(clause))
+    said = {t.stem for t in clause}
+    measuring = any(t.kind in ("feature", "number") or t.word in TOPICS for t in clause)
+    measuring = measuring or bool(facts.paraphrased([t for t in clause if t.word != "data"]))
+    anchored = measuring or any(t.kind in _ANCHORS for t in clause) or bool(said & _OF_THE_MODEL)
+    anchored = anchored or any(t.read and t.kind == "word" for t in clause)
     retold = len({t.stem for t in sentence.tokens} & facts.about_technique) >= 2
-    worldly = [t for t in free if t.stem in lexicon.PARTIES or t.stem in lexicon.SUBJECTS]
+    retold = retold and bool(said & facts.about_technique)
+    worldly = [t for t in clause if t.kind == "log text" or (t in free and t.stem in _WORLD)]
 
     if unknown:
         first = unknown[0]
         named = first is clause[-1] and sentence.at(first, -1).word in GRAMMAR - COPULAS
-        done = first.word.endswith("ed") and bool(worldly)
-        spare = (measuring and anchored) or (retold and any(t.stem in facts.about_technique for t in clause))
-        spare = spare or (anchored and not worldly and not any(t.kind == "log text" for t in clause))
-        if len(unknown) > 1 or named or done or (first.text[0].isupper() and not measuring) or not spare:
+        done = first.word.endswith("ed") and any(t.stem not in lexicon.HAPPENINGS for t in worldly)
+        spare = measuring or retold or (not worldly and (anchored or sentence.own))
+        if len(unknown) > 1 or named or done or not spare or (first.text[0].isupper() and not anchored):
             return f'"{first.text}" cannot be tied to the evidence'
-    if worldly and not (anchored or measuring or retold or disclaimed or _is_advice(sentence, clause[0])):
-        fragment = len(sentence.clauses) > 1 and sum(t.word not in GRAMMAR for t in free) <= 2
-        hedged = any(t.stem in lexicon.HEDGES or t.kind == "technique" for t in sentence.tokens)
-        if not (fragment or (hedged and any(t.stem in facts.about_technique for t in worldly))):
-            return "it cannot be tied to the evidence"
+    if disclaimed or _is_advice(sentence, clause[0]):
+        return None
+    if worldly and not measuring and (deed := _deed(sentence, free, worldly[0], facts)):
+        return f'the evidence does not show "{deed.text}"'
+    if anchored or retold:
+        return None
+    hedged = any(t.stem in lexicon.HEDGES or t.kind == "technique" for t in sentence.tokens)
+    if len(sentence.clauses) == 1:
+        tied = hedged and bool(said & facts.about_technique)
+    else:
+        fragment = sum(t.word not in GRAMMAR for t in free) <= 2 and not any(t.word in COPULAS for t in free)
+        of_parties = any(t.stem not in lexicon.HAPPENINGS | facts.about_technique for t in worldly)
+        tied = not worldly or fragment or (hedged and not of_parties)
+    return None if tied else "it cannot be tied to the evidence"
+
+
+def _deed(sentence: Sentence, free: list[Token], subject: Token, facts: Facts) -> Token | None:
+    for token in free:
+        if token.stem in lexicon.DEEDS and token.index > subject.index:
+            following = sentence.at(token, 1)
+            past = token.word.endswith("ed") or token.word in _IRREGULAR_PAST
+            idiom = (token.word, following.word) in _IDIOMS or following.kind in (
+                "log text",
+                "label",
+                "technique",
+            )
+            idiom = idiom and token.word not in ("over", "down", "inside", "own", "owns")
+            timed = any(t.kind in ("clock", "date") for t in sentence.later(token, 3))
+            if not (idiom or timed or (token.stem in facts.about_technique and not past)):
+                return token
     return None

@@ -36,10 +36,15 @@ _DOWN = stems(
     "lowers reduce decrease weaken negative away down downward diminish lessen undermine undercut oppose "
     "contradict detract dampen temper offset counter counteract subtract cut depress"
 ) | {"lower"}
+_REASONS = {(word, "by") for word in ("suggested", "indicated", "evidenced")} | {
+    ("because", "of"),
+    ("due", "to"),
+}
 _SCORE = words(
     "score scores probability likelihood confidence verdict prediction label classification case hypothesis "
     "odds output decision suspicion call conclusion"
 )
+_RAISED = stems("alert alarm incident flag detection")
 _STRONGEST = words(
     "strongest main chief primary principal dominant leading top foremost biggest largest greatest most decisive"
 )
@@ -75,6 +80,9 @@ _GRADE_BOUNDS = {
 
 
 def check_directions(sentence: Sentence, facts: Facts) -> Iterator[Finding]:
+    for token in sentence.tokens:
+        if token.stem == "rais" and any(t.stem in _RAISED for t in sentence.clauses[token.clause]):
+            token.read = not any(t.kind == "feature" for t in sentence.earlier(token)) and not sentence.own
     yield from _check_effects(sentence, facts)
     yield from _check_grades(sentence, facts.evidence)
     for token in sentence.tokens:
@@ -133,6 +141,9 @@ def _effect(sentence: Sentence, token: Token) -> int:
         and not any(t.word in _RANGE | {"attack"} for t in following)
     ):
         return 0
+    reason = (word, sentence.at(token, 1).word)
+    if reason in _REASONS and any(t.kind == "feature" for t in following):
+        return 1
     if token.stem in ("point", "consist", "indic", "suggest", "speak", "argu", "count") and scored:
         return 1 if sentence.own or any(t.kind == "feature" for t in sentence.earlier(token)) else 0
     if word.startswith("addition") or (word in ("driver", "drivers", "position", "supported") and not scored):

@@ -76,6 +76,7 @@ class Facts:
     def _names(self) -> Names:
         evidence, names = self.evidence, Names()
         names.add(evidence.label, "label", only_quoted=not evidence.label[:1].isalpha())
+        names.add("ATT&CK", "framework")
         self._add_log_text(names)
         phrases = defaultdict(list)
         for signal in evidence.signals:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from ids_core.triage.evidence import Evidence, Signal
 from ids_core.triage.verify.facts import Facts, Finding
-from ids_core.triage.verify.lexicon import BENIGN_WORDS, COUNTED, GRAMMAR, TOPICS, words
+from ids_core.triage.verify.lexicon import BENIGN_WORDS, COPULAS, COUNTED, GRAMMAR, TOPICS, words
 from ids_core.triage.verify.numerals import Figure, in_base_unit, read_figures
 from ids_core.triage.verify.reading import Sentence, Token
 
@@ -230,6 +230,8 @@ def _feature_facts(sentence: Sentence, figure: Figure, signal: Signal) -> list[_
         if named in (name, None)
         for fact in _measured(f"the benign {name}", bound, signal)
     ]
+    if lead and sentence.at(lead, -1).word in COPULAS and sentence.at(lead, 1).word == "at":
+        return own  # "is normal at 3 s"
     if lead and lead.kind == "feature" and sentence.at(lead, -1).word in BENIGN_WORDS:
         return of_benign
     if (lead and lead.word in _BENIGN_FIGURE) or (

@@ -32,6 +32,7 @@ def words(text: str) -> frozenset[str]:
 _LISTS = {name: stems(text) for name, text in read_toml(DATA / "words.toml").items()}
 ORDINARY, PARTIES, SUBJECTS = _LISTS["ordinary"], _LISTS["parties"], _LISTS["subjects"]
 OUTCOMES, RESPONSES = _LISTS["outcomes"], _LISTS["responses"]
+HAPPENINGS, DEEDS = _LISTS["happenings"], _LISTS["deeds"]
 ENQUIRIES, HEDGES = _LISTS["enquiries"], _LISTS["hedges"]
 
 GRAMMAR = words(

@@ -106,7 +106,9 @@ class Sentence:
         bracket = self.at(token, len(self.later(token)) + 1)
         aside = self.later(bracket) if bracket.word == "(" else []
         own = [*_up_to_a_figure(self.earlier(token)), *_up_to_a_figure([*self.later(token), *aside])]
-        return next(filter(None, map(meaning, [*own, *self.before(token), *self.after(token)])), None)
+        # An interpretation has a subject from the start, so a later clause does not give it one.
+        further = [*self.before(token), *([] if self.own else self.after(token))]
+        return next(filter(None, map(meaning, [*own, *further])), None)
 
     def quote(self, token: Token) -> str:
         return " ".join(t.text for t in self.clauses[token.clause] if t.word not in (",", ";", "(", ")", "."))

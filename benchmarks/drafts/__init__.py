@@ -1,0 +1,1 @@
+"""Faithful and corrupted drafts, with which to try the verifier."""

@@ -1,0 +1,1 @@
+"""Drafting by an LLM, used only where the settings name one."""
