@@ -8,7 +8,7 @@ findings. Content that arrives twice is stored once. No file of yours is changed
 | What you see | What to do |
 |---|---|
 | The run's tasks are skipped | Nothing: there was no new file. One that is still being written waits |
-| `validate` logs `quarantined` | `ids quarantine list` gives the findings; mend, then `ids quarantine retry` |
+| `validate` logs `quarantined` | `ids quarantine list` says why; mend, then `ids quarantine retry` |
 | `find_files` warns of a folder | Check that source's `path` in `ids.toml`; the other sources went ahead |
 | `validate` failed | The store was away. The next run takes the same files, and stores nothing twice |
 """

@@ -14,9 +14,10 @@ from ids_core.explain.explanation import Explanation
 
 Predict = Callable[[np.ndarray], np.ndarray]
 
-_FLAT = 0.02  # a change in probability that is not worth locating
-_FIRST_STRETCHES = 4  # cut before any is judged flat, so that a rise and a fall seldom hide each other
-_STEPS = 8_000  # about as many steps on all of a row's paths together: fewer features get more paths
+_FLAT = 0.1  # a change in probability that is not worth locating
+_FIRST_STRETCHES = 2  # cut before any is judged flat, so that a rise and a fall seldom hide each other
+_STEPS = 16_000  # about as many steps on all of a row's paths together: fewer features get more paths
+_BLOCK_STEPS = 1_000_000
 
 
 def _orders(paths: int, features: int) -> np.ndarray:
@@ -26,34 +27,42 @@ def _orders(paths: int, features: int) -> np.ndarray:
     return np.argsort(strata + random.random(strata.shape), axis=1)
 
 
-def _attribute(
-    output_of: Predict, row: np.ndarray, starts: np.ndarray, orders: np.ndarray, ends: np.ndarray, flat: float
+def _gains(
+    predict: Predict,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    orders: np.ndarray,
+    targets: np.ndarray,
+    known: np.ndarray,
+    flat: float,
 ) -> np.ndarray:
-    """`ends` holds each path's output at its start and at the row."""
-    paths, features = starts.shape
+    """The change at each feature's step, as [paths, features]. `known` is the output at each start and end."""
     # A feature that already has the row's value takes no step, and gets nothing from that path.
-    differs = starts != row
-    step = np.empty(starts.shape, np.int32)
-    np.put_along_axis(step, orders, np.take_along_axis(differs, orders, 1).cumsum(1), 1)
+    differs = starts != ends
+    step = np.empty(starts.shape, np.int16)
+    np.put_along_axis(step, orders, np.take_along_axis(differs, orders, 1).cumsum(1, np.int16), 1)
     lengths = differs.sum(1)
 
-    outputs = np.full((paths, features + 1), np.nan)
-    outputs[:, 0], outputs[np.arange(paths), lengths] = ends.T
-    path = np.arange(paths).repeat(_FIRST_STRETCHES - 1)
-    taken = (lengths[:, None] * np.arange(1, _FIRST_STRETCHES) // _FIRST_STRETCHES).ravel()
+    # All paths' steps lie one after another in `gains`; the last entry serves paths that have none.
+    first, gains = lengths.cumsum() - lengths, np.zeros(lengths.sum() + 1)
+    path = np.flatnonzero(lengths)
+    low, high, (before, after) = np.zeros_like(path), lengths[path], known[path].T
+    narrow_enough = -(-lengths // _FIRST_STRETCHES)
     while len(path):
-        outputs[path, taken] = output_of(np.where(step[path] <= taken[:, None], row, starts[path]))
-        on, at = np.nonzero(~np.isnan(outputs))
-        # From one path's last known point to the next path's first, the width is never positive.
-        width, rise = np.diff(at), np.diff(outputs[on, at])
-        steep = np.flatnonzero((width > 1) & (np.abs(rise) >= flat))
-        path, taken = on[steep], at[steep] + width[steep] // 2
+        width, rise = high - low, after - before
+        cut = (width > 1) & ((np.abs(rise) >= flat) | (width > narrow_enough[path]))
+        settled = width[~cut]
+        offsets = (first[path] + low)[~cut] - settled.cumsum() + settled
+        gains[offsets.repeat(settled) + np.arange(settled.sum())] = (rise[~cut] / settled).repeat(settled)
 
-    real = width > 0
-    # Every path's steps, one after another; the zero at the end is there for paths without any.
-    gains = np.append((rise[real] / width[real]).repeat(width[real]), 0)
-    first = lengths.cumsum() - lengths
-    return (gains[first[:, None] + step - 1] * differs).mean(0)
+        path, low, high, before, after = (part[cut] for part in (path, low, high, before, after))
+        if len(path):
+            middle = (low + high) // 2
+            mixed = np.where(step[path] <= middle[:, None].astype(np.int16), ends[path], starts[path])
+            between = predict(mixed)[np.arange(len(path)), targets[path]]
+            path, low, high = np.r_[path, path], np.r_[low, middle], np.r_[middle, high]
+            before, after = np.r_[before, between], np.r_[between, after]
+    return gains[first[:, None] + step - 1] * differs
 
 
 def explain_paths(
@@ -66,18 +75,18 @@ def explain_paths(
     flat: float = _FLAT,
 ) -> Explanation:
     """Attributions of `predict(row)[target]`. With `flat` 0 they converge, as `steps` grows, on Shapley's."""
-    passes = max(1, round(steps / background.size))
+    targets, passes = np.asarray(targets), max(1, round(steps / background.size))
     starts = np.tile(background, (passes, 1))
     orders = _orders(*starts.shape)
     at_start = np.tile(predict(background), (passes, 1)).astype(np.float64)
     values, output = np.empty(matrix.shape), np.empty(len(matrix))
-    # One row at a time: in a shared batch, the model's rounding would let neighbours steer the bisection.
-    for index, (row, target) in enumerate(zip(matrix, targets, strict=True)):
-
-        def output_of(mixed: np.ndarray, target: int = target) -> np.ndarray:
-            return predict(mixed)[:, target]
-
-        output[index] = output_of(row[None])[0]
-        ends = np.column_stack([at_start[:, target], np.full(len(starts), output[index])])
-        values[index] = _attribute(output_of, row, starts, orders, ends, flat)
+    block_rows = max(1, _BLOCK_STEPS // starts.size)
+    for start in range(0, len(matrix), block_rows):
+        block = slice(start, start + block_rows)
+        count = len(matrix[block])
+        output[block] = predict(matrix[block])[np.arange(count), targets[block]]
+        row, path = np.divmod(start * len(starts) + np.arange(count * len(starts)), len(starts))
+        known = np.column_stack([at_start[path, targets[row]], output[row]])
+        gains = _gains(predict, starts[path], matrix[row], orders[path], targets[row], known, flat)
+        values[block] = gains.reshape(count, *starts.shape).mean(1)
     return Explanation(values, at_start.mean(0)[targets], output)
