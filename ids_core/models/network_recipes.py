@@ -49,10 +49,10 @@ DEFAULT_DNN = NetworkRecipe(
     learning_rate=8e-3,
     one_cycle=True,
     weight_decay=0.01,
-    benign_weight=4,
+    benign_weight=6,
     epochs=40,
     min_steps=600,
-    max_steps=3000,
+    max_steps=2500,
 )
 STACKING_PAPER = NetworkRecipe(scaling="standard", dropout=(0.3,), batch=32, epochs=20)
 # LEXIS leaves widths, dropout, learning rate and batch to its search; these stand where none was run.

@@ -20,7 +20,7 @@ from ids_core.settings.robustness import RobustnessSettings
 from ids_core.sources.schema import Schema
 
 _ADDED_SHARE = 0.25  # of a fold's rows
-_PAIRING = 0.15  # weight of the squared distance between a row's logits and its attacked copy's
+_PAIRING = 0.3  # weight of the squared distance between a row's logits and its attacked copy's
 _KNEE = 3  # in epsilons: how far above its minimum a feature is still scaled linearly
 _ATTACKED_ROWS = 2000  # when the two variants are compared
 _EVADING_ROWS = 300
