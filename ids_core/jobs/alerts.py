@@ -7,6 +7,7 @@ report they are replayed, and their alerts are marked.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import date
 from typing import Literal
 
 import polars as pl
@@ -14,6 +15,7 @@ from pydantic import BaseModel
 
 from ids_core.errors import NightshiftError
 from ids_core.evaluation.drift import drift
+from ids_core.jobs.anomaly_watch import ErrorSample, Watch, open_watch
 from ids_core.jobs.champion import Champion, find_champion, load_champion
 from ids_core.jobs.rows import iter_batch
 from ids_core.jobs.workspace import Workspace
@@ -37,6 +39,7 @@ class _Scores(BaseModel):
     version: Literal[1] = 1
     alerts_key: str
     batch: ScoredBatch
+    sample: ErrorSample = ErrorSample()
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,15 @@ class Scoring:
     manifests: list[Manifest]  # of the batches that were scored
     scores: list[_Scores]
     problems: list[str]  # why the others were not
+    watch: Watch | None = None
 
     @property
     def batches(self) -> list[ScoredBatch]:
         return [scores.batch for scores in self.scores]
+
+    def move_threshold(self, ws: Workspace, day: date) -> None:
+        if self.watch:
+            self.watch.move_on(ws, day, [scores.sample for scores in self.scores])
 
     def read_alerts(self, ws: Workspace) -> pl.DataFrame:
         raised = [scores.alerts_key for scores in self.scores if scores.batch.alerts]
@@ -69,15 +77,22 @@ def score_waiting(ws: Workspace, source: str, progress: Callable[[str], None]) -
     if not waiting or not find_champion(ws, source):
         return Scoring(None, [], [], [])
     champion = load_champion(ws, source)
-    scoring, learnt = Scoring(champion, [], [], []), set(champion.batches)
+    try:
+        watch, unwatched = open_watch(ws, source, champion), None
+    except NightshiftError as error:
+        watch, unwatched = None, f"not looked for, as {error}"
+    if watch and watch.champion.name == champion.name:
+        champion = watch.champion
+    scoring, learnt = Scoring(champion, [], [], [], watch), set(champion.batches)
 
     def score(batch_id: str, use: Use) -> None:
         try:
             if manifest := find_batch(ws.store, source, batch_id):
                 progress(f"Scoring {manifest.file}")
-                scoring.scores.append(
-                    _stored_scores(ws, champion, manifest, use if manifest.labels else "scored")
-                )
+                scores = _stored_scores(ws, champion, watch, manifest, use if manifest.labels else "scored")
+                if unwatched:
+                    scores.batch = scores.batch.model_copy(update={"watched": unwatched})
+                scoring.scores.append(scores)
                 scoring.manifests.append(manifest)
         except NightshiftError as error:
             scoring.problems.append(f"Batch {batch_id}: {error}")
@@ -90,17 +105,21 @@ def score_waiting(ws: Workspace, source: str, progress: Callable[[str], None]) -
     return scoring
 
 
-def _stored_scores(ws: Workspace, champion: Champion, manifest: Manifest, use: Use) -> _Scores:
-    basis = keys.content_id(champion.name, champion.version, champion.run_id, use)
+def _stored_scores(
+    ws: Workspace, champion: Champion, watch: Watch | None, manifest: Manifest, use: Use
+) -> _Scores:
+    basis = keys.content_id(
+        champion.name, champion.version, champion.run_id, use, watch and (watch.key, str(watch))
+    )
     alerts_key = keys.scores(manifest.source, manifest.id, f"{basis}/alerts.parquet")
     record_key = keys.scores(manifest.source, manifest.id, f"{basis}/{keys.MANIFEST}")
     if ws.store.exists(record_key):
         return ws.store.read_record(record_key, _Scores)
-    alerts, batch = _score(ws, champion, manifest, use)
+    alerts, batch, sample = _score(ws, champion, watch, manifest, use)
     if batch.alerts:
         with ws.store.writing(alerts_key) as path:
             alerts.write_parquet(path)
-    scores = _Scores(alerts_key=alerts_key, batch=batch)
+    scores = _Scores(alerts_key=alerts_key, batch=batch, sample=sample)
     ws.store.write_record(record_key, scores)
     return scores
 
@@ -113,29 +132,43 @@ def _rows_to_score(ws: Workspace, manifest: Manifest, use: Use) -> Iterator[pl.D
 
 
 def _score(
-    ws: Workspace, champion: Champion, manifest: Manifest, use: Use
-) -> tuple[pl.DataFrame, ScoredBatch]:
+    ws: Workspace, champion: Champion, watch: Watch | None, manifest: Manifest, use: Use
+) -> tuple[pl.DataFrame, ScoredBatch, ErrorSample]:
+    sample, watched = ErrorSample(), watch and f"looked for by {watch}"
     parts, ordinary, scored = [_ALERT.to_frame()], [], 0
     is_history = pl.col(LABEL).is_not_null() & (use == "replayed")
     every = max(1, manifest.rows_accepted // _DRIFT_SAMPLE)
     for rows in filter(len, _rows_to_score(ws, manifest, use)):
         scores = champion.detector.score(rows)
-        marked = rows.select(*ENVELOPE, BATCH).with_columns(
-            *scores.select(ATTACK, CONFIDENCE), **{HISTORY: is_history}
-        )
-        parts.append(marked.filter(scores["alert"]).cast(_ALERT))
+        marked = rows.select(*ENVELOPE, BATCH, **{HISTORY: is_history})
+        parts.append(_alerts(marked, scores, scores["alert"]))
+        if watch:
+            try:
+                odd = scores if watch.champion is champion else watch.detector.score(rows)
+            except NightshiftError as error:
+                watch, watched = None, f"not looked for in {manifest.file}, as {error}"
+            else:
+                parts.append(_alerts(marked, odd, odd["alert"] & ~scores["alert"] & ~marked[HISTORY]))
+                sample.add(rows, odd["anomaly_score"], manifest.rows_accepted)
         ordinary.append(rows[(~scores["alert"]).arg_true().gather_every(every)])
         scored += len(rows)
-    alerts = pl.concat(parts)
-    return alerts, ScoredBatch(
+    alerts, trained_on = pl.concat(parts), manifest.id in champion.batches
+    batch = ScoredBatch(
         **manifest.model_dump(include=set(ScoredBatch.model_fields)),
         rows=manifest.rows_accepted,
         rows_scored=scored,
         alerts=len(alerts),
         use=use,
         model=f"{champion.name} v{champion.version}",
-        drift=_drift(champion, ordinary) if use == "scored" else None,
+        drift=None if trained_on else _drift(champion, ordinary),
+        trained_on=trained_on,
+        watched=watched,
     )
+    return alerts, batch, sample
+
+
+def _alerts(marked: pl.DataFrame, scores: pl.DataFrame, alert: pl.Series) -> pl.DataFrame:
+    return marked.hstack(scores.select(ATTACK, CONFIDENCE)).filter(alert).select(*_ALERT).cast(_ALERT)
 
 
 def _drift(champion: Champion, ordinary: list[pl.DataFrame]) -> Drift | None:

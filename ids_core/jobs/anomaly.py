@@ -1,4 +1,4 @@
-"""Training the anomaly detector. It takes seconds, so sampling, fitting, judging and registering are one step."""
+"""Training the anomaly detector. It takes seconds, so all from sample to registry is one step."""
 
 import time
 from collections.abc import Callable

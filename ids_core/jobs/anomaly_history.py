@@ -25,7 +25,7 @@ from ids_core.storage.batches import Manifest, list_batches
 FEWEST_ROWS = 100
 _ENOUGH_BENIGN = 500  # labelled rows; with so many, unlabelled ones are not worth their risk
 _TRIED_ATTACKS = 4000
-_NOT_TRAINING = {"enabled", "window_nights", "nightly_step", "furthest", "max_incidents"}
+_NOT_TRAINING = {"enabled", "window_nights", "nightly_step", "furthest"}
 
 
 @dataclass(frozen=True)

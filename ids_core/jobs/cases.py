@@ -6,16 +6,18 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from itertools import compress
 
 import polars as pl
 
 from ids_core.jobs.alerts import Scoring
+from ids_core.jobs.anomaly_evidence import anomaly_evidence, events_of
 from ids_core.jobs.audit import SYSTEM, audited
 from ids_core.jobs.rows import iter_batch
 from ids_core.jobs.workspace import Workspace
 from ids_core.reporting.exports_text import incident_markdown
 from ids_core.reporting.night import ScoredBatch
-from ids_core.sources.schema import ACTOR, BATCH, ROW, TARGET
+from ids_core.sources.schema import ACTOR, ANOMALY, BATCH, ROW, TARGET
 from ids_core.storage import audit, incidents, keys, nights, suppressions
 from ids_core.triage.case import EVIDENCE, MARKDOWN, REPORT, Case
 from ids_core.triage.evidence import Evidence
@@ -67,8 +69,17 @@ def detect(
         for one in grouped.incidents
     ]
     rows = _representatives(ws, scoring, grouped)
-    evidence = gather_evidence(ws, scoring.champion, found, rows, progress=progress)
+    odd = pl.Series([_is_anomaly(scoring, one) for one in found])
+    named, anomalies = list(compress(found, ~odd)), list(compress(found, odd))
+    evidence = gather_evidence(ws, scoring.champion, named, rows.filter(~odd), progress=progress)
+    if scoring.watch and anomalies:
+        evidence += anomaly_evidence(ws, scoring.watch, anomalies, rows.filter(odd), progress)
+    found = named + anomalies
     return Detected(source, scoring.batches, scoring.problems, rows_key, found, evidence)
+
+
+def _is_anomaly(scoring: Scoring, incident: Incident) -> bool:
+    return scoring.watch is not None and incident.label == ANOMALY
 
 
 def _representatives(ws: Workspace, scoring: Scoring, grouped: Grouped) -> pl.DataFrame:
@@ -78,11 +89,14 @@ def _representatives(ws: Workspace, scoring: Scoring, grouped: Grouped) -> pl.Da
         schema={INCIDENT: pl.String, BATCH: pl.String, ROW: pl.Int64},
         orient="row",
     )
+    odd = {one.representative.batch for one in grouped.incidents if _is_anomaly(scoring, one)}
     by_batch, parts = wanted.partition_by(BATCH, as_dict=True), []
     for manifest in (manifest for manifest in scoring.manifests if (manifest.id,) in by_batch):
         rows = by_batch[manifest.id,][ROW]
         for chunk in filter(len, iter_batch(ws, manifest)):
-            parts.append(chunk.filter(pl.col(ROW).is_in(rows.implode())))
+            parts.append(chunk.filter(chosen := chunk[ROW].is_in(rows.implode())))
+            if scoring.watch and manifest.id in odd and chosen.any():
+                parts[-1] = parts[-1].with_columns(events_of(scoring.watch, chunk, chosen))
             if chunk[ROW][-1] >= rows.max():
                 break
     hosts = grouped.alerts.group_by(INCIDENT).agg(

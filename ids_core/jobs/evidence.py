@@ -24,6 +24,7 @@ from ids_core.triage.signals import Baseline
 from ids_core.triage.wording import log_text
 
 if TYPE_CHECKING:
+    from ids_core.explain.lime import SecondOpinion
     from ids_core.models.detector import Detector
 
 _ATTACKS = ("FGSM", "PGD")
@@ -109,11 +110,14 @@ def _explain(ws: Workspace, champion: Champion, matrix: np.ndarray, targets: np.
 def _second_opinion(detector: "Detector", row: np.ndarray, target: int, shap: np.ndarray) -> Lime:
     from ids_core.explain.lime import second_opinion
 
-    opinion = second_opinion(detector, row, target, shap)
+    return lime_of(second_opinion(detector, row, target, shap), detector.encoder.names)
+
+
+def lime_of(opinion: "SecondOpinion", features: Sequence[str]) -> Lime:
     return Lime(
         agreement=round(opinion.agreement, 4),
-        compared=min(TOP_FEATURES, len(shap)),
-        top_features=tuple(detector.encoder.columns[index].name for index in top_features(opinion.weights)),
+        compared=min(TOP_FEATURES, len(features)),
+        top_features=tuple(features[index] for index in top_features(opinion.weights)),
     )
 
 

@@ -80,17 +80,19 @@ def triage(ws: Workspace, day: Day = None, progress: Callable[[str], None] = _si
             if not isinstance(error, NightshiftError):
                 errors.append(error)
 
-    counts = {}
+    counts, scorings = {}, {}
     with exclusive(ws.database, _LOCK):
         for source in sources_to_report(ws, day):
             with isolated(source):
-                found.append(detect(ws, source, score_waiting(ws, source, progress), day, progress))
+                scorings[source] = score_waiting(ws, source, progress)
+                found.append(detect(ws, source, scorings[source], day, progress))
         triaged = iter(_draft(ws, found, day, progress))
         for detected in found:
             outcomes = list(islice(triaged, len(detected.incidents)))
             with isolated(detected.source):
                 progress(f"Storing the reports of {detected.source}")
                 file_cases(ws, detected, outcomes, day)
+                scorings[detected.source].move_threshold(ws, day)
                 counts[detected.source] = len(outcomes)
     if errors:
         raise errors[0]

@@ -8,9 +8,10 @@ import polars as pl
 from ids_core.errors import NightshiftError
 from ids_core.jobs.audit import audited
 from ids_core.jobs.workspace import Workspace
-from ids_core.sources.schema import BATCH, BENIGN, LABEL, ROW
+from ids_core.sources.schema import ANOMALY, BATCH, BENIGN, LABEL, ROW
 from ids_core.storage import audit, incidents
 from ids_core.storage.batches import list_batches
+from ids_core.triage.anomalies import CONFIRMED
 from ids_core.triage.incident import INCIDENT
 
 
@@ -32,7 +33,8 @@ def give_verdict(
     if verdict != "undecided" and found.record["incident"]["shape"] == "scattered":
         raise NightshiftError(f"{found.id} gathers unrelated alerts, and one verdict cannot label them all")
     if verdict == "true-positive":
-        label = found.label if label is None else _attack_class(ws, found.source, label)
+        unnamed = CONFIRMED if found.label == ANOMALY else found.label
+        label = unnamed if label is None else _attack_class(ws, found.source, label)
     elif verdict == "false-positive":
         label = BENIGN
     given = incidents.Verdict(found.id, verdict, label, analyst, note, datetime.now(UTC))

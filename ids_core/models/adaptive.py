@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from ids_core.settings.anomaly import AnomalySettings
 
 _PERCENTILE = 0.9
-_HOST_ROWS = 200
+_HOST_ROWS = 50
 _KEPT_ERRORS = 200  # of each night, evenly spaced by rank
 _FEWEST_ROWS = 50
 
@@ -34,41 +34,27 @@ def usual_error(ordinary: np.ndarray) -> float:
     return float(np.quantile(ordinary, _PERCENTILE))
 
 
-class WindowNight(BaseModel):
-    day: date
-    threshold: float  # that was used
-    errors: list[float]
-
-
 class AdaptiveThreshold(BaseModel):
-    """The state of one model version, whose own figures are `trained` and `usual`."""
+    """The state of one model version, whose own threshold and usual error are `trained` and `usual`."""
 
     version: Literal[1] = 1
     trained: float
     usual: float
-    nights: list[WindowNight] = []
+    rise: float = 0.0
+    window: dict[date, list[float]] = {}
 
-    def on(self, day: date, settings: AnomalySettings) -> float:
-        """Only earlier nights count, so a night has one threshold however often it is run."""
-        if same := next((night for night in self.nights if night.day == day), None):
-            return same.threshold
-        window = [night for night in self.nights if night.day < day][-settings.window_nights :]
-        last = window[-1].threshold if window else self.trained
-        errors = np.array([error for night in window for error in night.errors])
-        wanted = self.trained + usual_error(errors) - self.usual if len(errors) else last
-        step, furthest = settings.nightly_step * self.trained, settings.furthest * self.trained
-        # A quiet spell must not turn the next ordinary day into alerts, so it never falls below its start.
-        return float(
-            np.clip(np.clip(wanted, last - step, last + step), self.trained, self.trained + furthest)
-        )
+    def threshold(self, settings: AnomalySettings) -> float:
+        return self.trained + min(self.rise, settings.furthest * self.trained)
 
     def after(self, day: date, hosts: pl.Series, errors: np.ndarray, settings: AnomalySettings) -> Self:
-        """With this night in the window. A night that is there already stays as it is."""
-        if any(night.day == day for night in self.nights):
+        """The state for the next night. A night counts once, and not at all if a later one has."""
+        tonight = ordinary_errors(hosts, errors, self.threshold(settings))
+        if not len(tonight) or any(day <= night for night in self.window):
             return self
-        threshold = self.on(day, settings)
-        tonight = WindowNight(
-            day=day, threshold=threshold, errors=ordinary_errors(hosts, errors, threshold).tolist()
-        )
-        nights = sorted([*self.nights, tonight], key=lambda night: night.day)
-        return self.model_copy(update={"nights": nights[-settings.window_nights - 1 :]})
+        window = dict([*self.window.items(), (day, tonight.tolist())][-settings.window_nights :])
+        wanted = usual_error(np.concatenate(list(window.values()))) - self.usual
+        step = settings.nightly_step * self.trained
+        moved = np.clip(wanted, self.rise - step, self.rise + step)
+        # A quiet spell must not turn the next ordinary day into alerts, so it never falls below its start.
+        rise = float(np.clip(moved, 0, settings.furthest * self.trained))
+        return self.model_copy(update={"rise": rise, "window": window})

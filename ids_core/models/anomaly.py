@@ -1,6 +1,6 @@
-"""The anomaly detector: autoencoders and a threshold, behind the same calls as a classifier's `Detector`."""
+"""The anomaly detector: autoencoders and a threshold, which score, save and load as a `Detector` does."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal, Self
 
@@ -14,7 +14,7 @@ from safetensors.numpy import load_file, save_file
 from ids_core.errors import InputError
 from ids_core.features.encoding import Encoder
 from ids_core.features.fingerprints import row_keys
-from ids_core.features.windows import PADDING, WINDOW, sequence_order, sliding_windows
+from ids_core.features.windows import PADDING, sequence_order, sliding_windows
 from ids_core.models.autoencoder import Autoencoder
 from ids_core.sources.schema import ANOMALY, BENIGN, Column, Schema
 
@@ -40,8 +40,7 @@ class _Description(BaseModel):
 class AnomalyDetector:
     """An event's error is about the share of its columns that the members fail to rebuild. They scale alike.
 
-    Calls that take rows read each event after its host's earlier events among them. Calls that take a raw
-    matrix read each of its rows as the event that follows `earlier`. `usual_error` is what the adaptive
+    Each row is read after its host's earlier events among the rows given. `usual_error` is what the adaptive
     threshold measures drift from. `background` and `benign` are raw matrices of normal rows.
     """
 
@@ -58,14 +57,10 @@ class AnomalyDetector:
     background: np.ndarray
     benign: np.ndarray
     trained_keys: np.ndarray
-    earlier: np.ndarray | None = field(default=None, kw_only=True)
 
     @property
     def reference(self) -> np.ndarray:
         return self.benign
-
-    def after(self, earlier: np.ndarray) -> Self:
-        return replace(self, earlier=earlier[1 - WINDOW :])
 
     def errors(self, rows: pl.DataFrame) -> np.ndarray:
         order, errors = sequence_order(rows)[0], np.empty(len(rows))
@@ -92,24 +87,20 @@ class AnomalyDetector:
             }
         )
 
-    def probabilities(self, matrix: np.ndarray) -> np.ndarray:
-        confidence = self.confidence(self._errors(*self._following(matrix)))
-        return np.column_stack([1 - confidence, confidence])
+    def errors_after(self, earlier: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+        """The error of each row of a raw matrix, were it the event that follows those in `earlier`."""
+        windows = np.tile(np.arange(len(earlier) + 1), (len(matrix), 1))
+        windows[:, -1] += np.arange(len(matrix))
+        return self._errors(np.concatenate([earlier, matrix], dtype=np.float32), windows)
 
-    def expected(self, matrix: np.ndarray) -> np.ndarray:
-        """Each row as it is rebuilt: the middle one of the members' raw values, column by column."""
-        outputs, _ = self._outputs(*self._following(matrix))
+    def expected(self, window: np.ndarray) -> np.ndarray:
+        """A raw window's last event as it is rebuilt: the middle one of the members' values in each column."""
+        outputs, _ = self._outputs(window, np.arange(len(window))[None])
         rebuilt = [member.expected(output) for member, output in zip(self.members, outputs, strict=True)]
-        return torch.stack(rebuilt).median(dim=0).values.numpy()
+        return torch.cat(rebuilt).median(dim=0).values.numpy()
 
     def has_seen(self, rows: pl.DataFrame) -> np.ndarray:
         return np.isin(row_keys(rows, self.encoder.columns), self.trained_keys)
-
-    def _following(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        earlier = matrix[:0] if self.earlier is None else self.earlier
-        windows = np.tile(np.arange(len(earlier) + 1), (len(matrix), 1))
-        windows[:, -1] += np.arange(len(matrix))
-        return np.concatenate([earlier, matrix], dtype=np.float32), windows
 
     def _errors(self, matrix: np.ndarray, windows: np.ndarray) -> np.ndarray:
         """Quickest when windows that overlap lie together."""

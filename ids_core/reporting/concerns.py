@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ids_core.reporting.night import Concern, Night, SourceState, plural
 from ids_core.settings.report import ReportSettings
+from ids_core.sources.schema import ANOMALY
 
 _NAMED = 3
 
@@ -34,7 +35,9 @@ def _of_night(night: Night, send_errors: Sequence[str]) -> Iterator[Concern]:
     if failed := sum(bool(case.violations) for case in night.cases):
         text = f"{plural(failed, 'report')} failed verification. Trust the evidence there, not the prose."
         yield Concern(kind="drafts", text=text)
-    if gathered := sum(case.incident.alerts for case in night.cases if case.incident.shape == "scattered"):
+    # A remainder of unknown anomalies is part of any large night: a share of normal rows always alerts.
+    named = (case.incident for case in night.cases if case.incident.label != ANOMALY)
+    if gathered := sum(incident.alerts for incident in named if incident.shape == "scattered"):
         text = f"There were more incidents than the limit, so the smallest ({plural(gathered, 'alert')}) "
         yield Concern(kind="overflow", text=text + "are gathered by label. Check the model for false alarms.")
     if send_errors:

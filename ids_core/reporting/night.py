@@ -39,6 +39,8 @@ class ScoredBatch(Part):
     labels: dict[str, int]
     model: str
     drift: Drift | None
+    trained_on: bool = False
+    watched: str | None = None  # by which anomaly detector and threshold, or why by none
 
 
 class RefusedFile(Part):

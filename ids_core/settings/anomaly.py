@@ -18,5 +18,3 @@ class AnomalySettings(Section):
     window_nights: int = Field(default=5, ge=1, le=90)
     nightly_step: float = Field(default=0.05, ge=0, le=1)
     furthest: float = Field(default=0.25, ge=0, le=1)
-
-    max_incidents: int = Field(default=10, ge=1)

@@ -13,6 +13,7 @@ class ReportSettings(Section):
     gap_minutes: float = Field(default=60, gt=0, le=525_600)
     crowd: int = Field(default=3, ge=2)
     max_incidents: int = Field(default=2000, ge=1)
+    max_anomalies: int = Field(default=10, ge=1)
     detailed_incidents: int = Field(default=50, ge=0)
     silent_days: int = Field(default=1, ge=1)
     stale_model_days: int = Field(default=30, ge=1)

@@ -53,6 +53,8 @@ class Signal(Record):
     token: str
     behaviour: str | None = None
     reading: str  # "0.4 ms, below the benign range of 12 ms to 3 s"
+    expected: float | str | None = None  # what the anomaly detector rebuilt in the value's place
+    expected_reading: str | None = None
 
     @property
     def sign(self) -> Literal[1, -1]:
@@ -122,6 +124,13 @@ class Lime(Record):
     top_features: tuple[str, ...]
 
 
+class Margin(Record):
+    """Of an unknown anomaly: the representative row's reconstruction error, and that night's threshold."""
+
+    error: float
+    threshold: float
+
+
 class CatalogueEntry(Record):
     key: str = Field(pattern=r"^[a-z][a-z0-9_]*$")
     kind: Literal["action", "check"]
@@ -147,6 +156,7 @@ class Evidence(Record):
     severity: Severity
     stability: tuple[StabilityScore, ...] = ()
     lime: Lime | None = None
+    margin: Margin | None = None
     catalogue: tuple[CatalogueEntry, ...]  # the entries that suit this incident, best first
 
     @property

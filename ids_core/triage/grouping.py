@@ -15,6 +15,7 @@ import polars as pl
 from ids_core.settings.report import ReportSettings
 from ids_core.sources.schema import (
     ACTOR,
+    ANOMALY,
     BATCH,
     LABEL,
     LINE,
@@ -26,6 +27,7 @@ from ids_core.sources.schema import (
     TIME,
 )
 from ids_core.storage.keys import content_id
+from ids_core.triage.anomalies import incident_confidence, service
 from ids_core.triage.incident import INCIDENT, LISTED, Incident, Pivot, Shape
 
 # An alert is a row's envelope and batch with these four columns.
@@ -66,7 +68,13 @@ def _assign(alerts: pl.DataFrame, settings: ReportSettings) -> tuple[np.ndarray,
     """Each alert's group, numbered from 0, and that group's shape. The alerts are in time order."""
     time = alerts[TIME].dt.epoch("us").fill_null(_NO_TIME).to_numpy()
     gap = settings.gap_minutes * 60e6
-    behaviour = _codes(alerts, ATTACK, HISTORY, RULE)
+    is_anomaly = pl.col(ATTACK) == ANOMALY
+    anomalous, kind = alerts.select(is_anomaly).to_series().to_numpy(), _codes(alerts, ATTACK, HISTORY, RULE)
+    behaviour = kind
+    if anomalous.any():
+        # A channel that stirs every few hours is one finding, not one for each time.
+        time = np.where(anomalous, _NO_TIME, time)
+        behaviour = _both(kind, _codes(alerts.select(service=service(is_anomaly)), "service"))
     actor, target = _codes(alerts, ACTOR), _codes(alerts, TARGET)
     by_actor, by_target = _both(behaviour, actor), _both(behaviour, target)
 
@@ -79,10 +87,16 @@ def _assign(alerts: pl.DataFrame, settings: ReportSettings) -> tuple[np.ndarray,
     group = _episodes(hub * len(_SHAPES) + shape, time, gap)
 
     weight = np.bincount(group, alerts[CONFIDENCE].to_numpy())
-    if len(weight) > settings.max_incidents:
-        small = np.isin(group, np.argsort(-weight, kind="stable")[settings.max_incidents :])
+    sizes, limited = np.bincount(group), np.unique(group[anomalous & alerts[RULE].is_null().to_numpy()])
+    doubt = -incident_confidence(weight[limited] / sizes[limited], sizes[limited])
+    beyond = np.union1d(
+        np.argsort(-weight, kind="stable")[settings.max_incidents :],
+        limited[np.argsort(doubt, kind="stable")[settings.max_anomalies :]],
+    )
+    if len(beyond):
+        small = np.isin(group, beyond)
         shape[small] = _SCATTERED
-        group = np.unique(np.where(small, len(weight) + behaviour, group), return_inverse=True)[1]
+        group = np.unique(np.where(small, len(weight) + kind, group), return_inverse=True)[1]
     return group, shape
 
 
@@ -155,9 +169,11 @@ def _incident(summary: dict[str, Any], source: str, files: Mapping[str, str]) ->
     # Which end is the hub, and who it is, is what stays the same when an attack comes back.
     actor = facts.get("actors") if shape in (_PAIR, _FAN_OUT) else None
     target = facts.get("targets") if shape in (_PAIR, _FAN_IN) else None
+    one_service = label == ANOMALY and shape != _SCATTERED and facts.get("port_count") == 1
+    ports = facts["ports"] if one_service else ()
     return Incident(
         id=content_id(source, label, pivots[0].batch, pivots[0].row),
-        fingerprint=content_id(source, label, facts[HISTORY], _SHAPES[shape], actor, target),
+        fingerprint=content_id(source, label, facts[HISTORY], _SHAPES[shape], actor, target, *ports),
         source=source,
         label=label,
         shape=_SHAPES[shape],

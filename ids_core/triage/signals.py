@@ -18,6 +18,22 @@ def _kept(value: float, digits: int) -> float:
     return float(value) if float(value).is_integer() else float(f"{value:.{digits}g}")
 
 
+def with_expected(signal: Signal, expected: float | str) -> Signal:
+    if isinstance(expected, str):
+        text = wording.log_text(expected)
+        shown = wording.quoted(text) if text else "none recorded"
+        return signal.model_copy(update={"expected": text or None, "expected_reading": shown})
+    # The network's guess can stray a little below zero, or between whole numbers, where no real value does.
+    known = [signal.value, *(signal.benign.model_dump().values() if signal.benign else ())]
+    numbers = [value for value in known if isinstance(value, int | float)]
+    expected = max(expected, 0.0) if min(numbers, default=0) >= 0 else expected
+    whole = signal.unit not in ("share", "s") and all(float(value).is_integer() for value in numbers)
+    value = float(round(expected)) if whole else float(f"{expected:.3g}")
+    return signal.model_copy(
+        update={"expected": value, "expected_reading": wording.quantity(value, signal.unit)}
+    )
+
+
 class Baseline:
     """One feature among benign rows. `benign` holds its encoded values: numbers, or codes of `categories`."""
 

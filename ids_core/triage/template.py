@@ -1,6 +1,6 @@
 """The default drafter: a report put together from the evidence by fixed rules."""
 
-from ids_core.triage.evidence import Activity, Evidence, Signal
+from ids_core.triage.evidence import Activity, Evidence, Margin, Signal
 from ids_core.triage.report import EvidenceItem, Report
 from ids_core.triage.wording import counted, listed, percent, quoted
 
@@ -85,13 +85,16 @@ def _item(signal: Signal, label: str) -> EvidenceItem:
     effect = "raises" if signal.shap > 0 else "lowers"
     if signal.shap > 0 and signal.level == "typical":
         effect = "still raises"
+    expected = (
+        f" The autoencoder expected {signal.expected_reading}." if isinstance(signal.expected, float) else ""
+    )
     return EvidenceItem(
         feature=signal.feature,
         value=signal.value,
         shap=signal.shap,
         sign=signal.sign,
         qualitative_token=signal.token,
-        interpretation=f"The {signal.meaning} is {signal.reading}; it {effect} the {label} score.",
+        interpretation=f"The {signal.meaning} is {signal.reading}; it {effect} the {label} score.{expected}",
     )
 
 
@@ -127,7 +130,7 @@ def _tokens(signals: list[Signal]) -> str:
     return listed([*firsts.values()][:_NAMED])
 
 
-def _confidence(evidence: Evidence) -> str:
+def _probability(evidence: Evidence) -> list[str]:
     label, attack = percent(evidence.confidence), percent(evidence.attack_probability)
     subject = "The model" if evidence.activity.alerts == 1 else "On the most confident alert, the model"
     sentences = [f"{subject} gives {evidence.label} a probability of {label}"]
@@ -139,6 +142,19 @@ def _confidence(evidence: Evidence) -> str:
         sentences.append(f"{lead} for {name} {f'is {listed(scores)}' if scores else 'was not measured'}.")
     if any(s.scope == "sample" and s.score < _STABLE for s in evidence.stability):
         sentences.append("Read the order of the features with caution.")
+    return sentences
+
+
+def _margin(evidence: Evidence, margin: Margin) -> list[str]:
+    subject = "The" if evidence.activity.alerts == 1 else "On the most confident alert, the"
+    return [
+        f"{subject} reconstruction error is {margin.error:.3f}, and its threshold is {margin.threshold:.3f}.",
+        f"That margin and the number of alerts give an uncalibrated confidence of {percent(evidence.confidence)}.",
+    ]
+
+
+def _confidence(evidence: Evidence) -> str:
+    sentences = _margin(evidence, evidence.margin) if evidence.margin else _probability(evidence)
     if evidence.lime and evidence.signals:
         agreed = round(evidence.lime.agreement * evidence.lime.compared)
         sentences.append(f"LIME agrees with SHAP on {agreed} of the top {evidence.lime.compared} features.")

@@ -41,6 +41,11 @@ def first_prompt(evidence: Evidence) -> str:
                 "sign": signal.sign,
                 "qualitative_token": signal.token,
                 "reading": f"The {signal.meaning} is {signal.reading}",
+                **(
+                    {"autoencoder_expected": signal.expected_reading}
+                    if isinstance(signal.expected, float)
+                    else {}
+                ),
             }
             for signal in evidence.signals
         ],
@@ -51,6 +56,10 @@ def first_prompt(evidence: Evidence) -> str:
         "catalogue": [entry.model_dump() for entry in evidence.catalogue],
         "missing": evidence.gaps,
     }
+    if evidence.margin:
+        del told["probability_of_any_attack"], told["stability"]
+        told["confidence"] = told.pop("probability_of_label")
+        told["reconstruction"] = evidence.margin.model_dump()
     return f"Evidence:\n{json.dumps(told, ensure_ascii=False)}"
 
 

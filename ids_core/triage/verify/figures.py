@@ -197,6 +197,8 @@ def _measured(name: str, value: float, signal: Signal) -> list[_Fact]:
 
 def _feature_facts(sentence: Sentence, figure: Figure, signal: Signal) -> list[_Fact]:
     value, benign, token = signal.value, signal.benign, figure.token
+    if isinstance(signal.expected, float) and any(t.word == "expected" for t in sentence.before(token, 3)):
+        return _measured("the expected value", signal.expected, signal)
     if figure.dimension == "share" and signal.benign_share is not None:
         return [_Fact("its share of benign rows", signal.benign_share, "share")]
     if not figure.dimension and (figure.signed or (sentence.at(token, -1).word == "by")):
@@ -276,6 +278,10 @@ def _topic_facts(sentence: Sentence, token: Token, topic: str, evidence: Evidenc
         if said & {"criticality", "asset"}:
             return [_Fact("the asset's criticality", severity.criticality, "share")]
         return [_Fact("the severity", severity.technique if "technique" in said else severity.score, "share")]
+    if topic == "margin" and evidence.margin:
+        if any(t.word == "threshold" for t in sentence.before(token, 4)):
+            return [_Fact("the threshold", evidence.margin.threshold)]
+        return [_Fact("the reconstruction error", evidence.margin.error)]
     if topic == "similarity" and evidence.retrieval.similarity:
         return [_Fact("the similarity", evidence.retrieval.similarity, "share")]
     return []

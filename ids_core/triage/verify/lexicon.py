@@ -56,6 +56,7 @@ TOPICS = {
         "severity": "severity criticality",
         "shap": "shap attribution attributions contribution contributions contributes contributing weight",
         "similarity": "similarity",
+        "margin": "reconstruction",
     }.items()
     for word in text.split()
 }
