@@ -145,9 +145,10 @@ class Delimited(Records):
     def _record(self, lines: list[str]) -> tuple[list[str], int]:
         """The fields of the record that starts at the first line, and how many lines it spans."""
         separator, width = self.dialect.separator, len(self.names)
-        literal = lines[0].split(separator)
-        if len(literal) == width and len(fields := split(lines[0], separator)) != width:
-            return literal, 1
+        # A line with all its fields, before another such line, has a stray quote and no break inside a cell.
+        whole = all(line.count(separator) == width - 1 for line in lines[:2])
+        if whole and len(split(lines[0], separator)) != width:
+            return lines[0].split(separator), 1
         with suppress(csv.Error):
             reader = csv.reader(
                 (f"{line}\n" for line in lines), delimiter=separator, strict=True, skipinitialspace=True

@@ -13,6 +13,7 @@ _LINES_SEEN = 60
 _NUMBER = re.compile(r"\s*-?\d+([.,]\d+)?\s*")
 # A mark that cannot be grouping thousands, as the one in 1,234 could.
 _DECIMAL = re.compile(r"\s*-?(?![1-9]\d{0,2}[.,]\d{3}\s*$)\d+([.,])\d+([eE][-+]?\d+)?\s*")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _ZEEK_SEPARATOR = re.compile(r"(\S*?)separator (\S+)")
 _ZEEK_RECORD = re.compile(
     r"\d+\.\d+\t\w+\t[\da-f.:]+\t\d+\t[\da-f.:]+\t\d+\t(tcp|udp|icmp|unknown_transport)\t"
@@ -33,7 +34,7 @@ class Dialect:
 
 def find_dialect(file: str, lines: list[str]) -> Dialect:
     """From a file's first lines."""
-    first = next(line for line in lines if line.strip())
+    first = next(line for line in lines if line.strip()).rstrip(" ")
     if _ZEEK_SEPARATOR.fullmatch(first) or first.startswith("#fields"):
         return _zeek(file, lines, first)
     if _ZEEK_RECORD.match(first):
@@ -47,7 +48,7 @@ def _zeek(file: str, lines: list[str], first: str) -> Dialect:
     meta: dict[str, str] = {}
     for number, line in enumerate(lines, 1):
         name, _, value = line.removeprefix(prefix).partition(separator)
-        meta[name] = value
+        meta[name] = value = value.rstrip(" ")
         if name != "fields":
             continue
         # IoT-23 adds its two labels to each line after three spaces. Polars takes a one-byte separator.
@@ -102,12 +103,16 @@ def _table(file: str, lines: list[str]) -> Dialect:
         raise InputError(file, "has no header; add a first line that names the columns", number)
     while not names[-1].strip():
         names.pop()
-    return Dialect(names, number, separator, _decimal_mark(lines[number : number + 500], separator))
+    return Dialect(names, number, separator, _decimal_mark(file, lines[number : number + 500], separator))
 
 
-def _decimal_mark(lines: list[str], separator: str) -> str | None:
+def _decimal_mark(file: str, lines: list[str], separator: str) -> str | None:
     if separator == "," and not any('"' in line for line in lines):
         return "."
     cells = {cell for line in lines for cell in split(line, separator)}
     marks = [found[1] for cell in cells if (found := _DECIMAL.fullmatch(cell))]
+    # Where semicolons separate cells, a point is as likely to group thousands as to start decimals.
+    if not marks and separator == ";" and (unclear := min(filter(_GROUPED.fullmatch, cells), default=None)):
+        cause = f"the mark in {unclear} could start decimals or group thousands"
+        raise InputError(file, f"{cause}; save the file with commas between cells and no grouping")
     return max(".,", key=marks.count) if marks else None

@@ -160,8 +160,8 @@ def _choose_labels(file: str, sample: pl.DataFrame, settings: SourceSettings) ->
         agreeing,
         key=lambda name: (
             "sub" not in plain(name),
-            classes[name].drop_nulls().n_unique(),
-            sample[name].cast(pl.Float64, strict=False).has_nulls(),
+            classes[name].filter(classes[name] != BENIGN).n_unique(),
+            sample[name].drop_nulls().cast(pl.Float64, strict=False).has_nulls(),
         ),
     )
     return list(dict.fromkeys([best, anchor])), [*certain, *agreeing]

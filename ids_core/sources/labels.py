@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from unicodedata import normalize
 
 from ids_core.sources.schema import BENIGN
 
-BENIGN_WORDS = frozenset({"benign", "normal"})
+BENIGN_WORDS = frozenset({"benign", "normal", "normal."})  # KDD Cup 99 ends its labels with a full stop
 _UNLABELLED = frozenset(
     {"", "-", "?", "(empty)", "nan", "null", "n/a", "unlabelled", "unlabeled", "needmanuallabel", "no label"}
 )
@@ -13,7 +14,7 @@ _UNLABELLED = frozenset(
 
 def tidy(label: str) -> str:
     """Without padding, and without the ".0" that a spreadsheet or pandas adds to a numbered class."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(label.split()))
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(normalize("NFKC", label).split()))
 
 
 def name_class(label: str, benign_label: str | None) -> str | None:

@@ -39,7 +39,7 @@ def _first_lines(log: Log, head: bytes) -> list[str]:
     for magic, cause in _NOT_TEXT.items():
         if head.startswith(magic):
             raise InputError(log.name, cause)
-    if b"\0" in head[:1024]:
+    if head.count(b"\0", 0, 1024) > 1:
         raise InputError(log.name, "is not text; expected CSV, TSV or JSON Lines in UTF-8, or Parquet")
     if b"\n" not in head and b"\r" in head[:-1]:
         raise InputError(log.name, "ends its lines with a carriage return alone; save it with LF or CRLF")

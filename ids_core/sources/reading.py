@@ -11,10 +11,11 @@ from ids_core.sources.json_lines import JsonLines
 from ids_core.sources.labels import BENIGN_WORDS
 from ids_core.sources.records import CUT_OFF, Records, numbered
 from ids_core.sources.schema import ENVELOPE, LABEL, LINE, REJECTED, ROW, TIME, Column
-from ids_core.sources.times import hours_without_am_pm, to_times
+from ids_core.sources.times import has_numbered_dates, hours_without_am_pm, shown_day_first, to_times
 from ids_core.sources.values import complaint, to_numbers, to_text
 
 _UNIT_WORDS = {"us": "microseconds", "ms": "milliseconds", "s": "seconds", "bytes": "a number of bytes"}
+_ORDERS = {True: "day/month/year", False: "month/day/year", None: "the setting day_first says"}
 _BETWEEN_LABELS = "\x1f"
 
 
@@ -26,6 +27,7 @@ class Reader:
         self.day_first = format.day_first if settings.day_first is None else settings.day_first
         # "PortScan" and "Portscan" are one class, spelt as the source first met it.
         self.spellings = {name.casefold(): name for name in reversed(classes)}
+        self._orders_shown: set[bool | None] = set()
         self._known = set(self.spellings)
         self._hours_without_am_pm: set[int] = set()
 
@@ -58,10 +60,16 @@ class Reader:
         for raw in records.chunks(wanted, numbers):
             raw = _without_blank_rows(raw)
             if event and event[0] in raw:
-                raw = raw.filter((to_text(raw[event[0]]) == event[1]) | raw[REJECTED].is_not_null())
+                raw = raw.filter(
+                    (to_text(raw[event[0]]).str.to_lowercase() == event[1]) | raw[REJECTED].is_not_null()
+                )
             if raw.height:
                 rows = self._shape(raw, records.decimal_mark, count + 1)
-                yield self._mark_cut_label(rows, records, wanted)
+                # Its dates up to the 12th of a month would all be misread, so the rest cannot be kept either.
+                if self.day_first is not None and (not self.day_first) in self._orders_shown:
+                    cause = f"has dates as {_ORDERS[not self.day_first]}; set day_first for this source"
+                    raise InputError(records.log.name, cause)
+                yield _mark_non_rows(self._mark_cut_label(rows, records, wanted), self.format)
                 count += raw.height
         if not count:
             cause = f"has no {event[1]} events; add `{event[1]}` to the types of eve-log" if event else None
@@ -85,12 +93,13 @@ class Reader:
         cut = pl.when(pl.col(LINE) == records.unfinished_line).then(pl.lit(CUT_OFF))
         return rows.with_columns(cut.otherwise(REJECTED).alias(REJECTED))
 
-    def notes(self) -> list[str]:
+    def notes(self) -> Iterator[str]:
         """What a user should know about the rows read so far."""
         hours = self._hours_without_am_pm
-        if self.settings.first_hour or not hours or not hours <= set(range(1, 13)) or min(hours) > 7:
-            return []
-        return ["its times have no AM or PM and no hour past 12; if 3:00 means the afternoon, set first_hour"]
+        if hours and hours <= set(range(1, 13)) and min(hours) < 8 and not self.settings.first_hour:
+            yield "its times have no AM or PM and no hour past 12; if 3:00 is the afternoon, set first_hour"
+        if self._orders_shown == {None} and self.settings.day_first is None and self.day_first is not None:
+            yield f"its dates fit either order and were read as {_ORDERS[self.day_first]}; see day_first"
 
     def read_frame(self, raw: pl.DataFrame) -> pl.DataFrame:
         while nested := [name for name, kind in raw.schema.items() if kind == pl.Struct]:
@@ -134,12 +143,16 @@ class Reader:
             expected = _UNIT_WORDS.get(column.unit, "a number")
             return numbers, None if bad is None else complaint(cells, bad, expected)
         times = to_times(cells, self.settings.timezone, self.day_first, self.settings.first_hour)
-        self._hours_without_am_pm |= hours_without_am_pm(cells)
+        if cells.dtype == pl.String and has_numbered_dates(cells.drop_nulls().head(10)):
+            self._watch_dates(cells.unique())
         if not times.has_nulls():
             return times, None
-        order = {True: "day/month/year", False: "month/day/year", None: "another order"}[self.day_first]
-        expected = f"a time, in ISO 8601, in seconds since 1970 or in {order} (see the setting day_first)"
+        expected = f"a time in ISO 8601, in seconds since 1970 or as {_ORDERS[self.day_first]}"
         return times, complaint(cells, times.is_null() & to_text(cells).is_not_null(), expected)
+
+    def _watch_dates(self, dates: pl.Series) -> None:
+        self._hours_without_am_pm |= hours_without_am_pm(dates)
+        self._orders_shown.add(shown_day_first(dates))
 
     def _labels(self, raw: pl.DataFrame) -> pl.Series:
         """A file has few distinct labels, so each is named once, in Python."""
@@ -151,6 +164,22 @@ class Reader:
             name = self.format.name_class(label.split(_BETWEEN_LABELS), self.settings)
             classes[label] = name and self.spellings.setdefault(name.casefold(), name)
         return written.replace_strict(classes, default=None, return_dtype=pl.String)
+
+
+def _mark_non_rows(rows: pl.DataFrame, format: Format) -> pl.DataFrame:
+    """A spreadsheet's closing row of totals, and a row with nothing to judge it by."""
+    own = [column for column in format.columns if column.name in rows]
+    names = [c.name for c in own if c.kind == "category" and c.role != "feature"]
+    if any(str(rows[name][-1]).casefold() in ("total", "totals", "grand total") for name in names):
+        total = pl.when(pl.col(ROW) == rows[ROW][-1]).then(pl.lit("is a row of totals"))
+        rows = rows.with_columns(pl.col(REJECTED).fill_null(total))
+    features = [column.name for column in own if column.role == "feature"]
+    if features and all(rows[name].has_nulls() for name in features):
+        empty = pl.when(pl.all_horizontal(pl.col(features).is_null())).then(
+            pl.lit("has no value to learn from")
+        )
+        rows = rows.with_columns(pl.col(REJECTED).fill_null(empty))
+    return rows
 
 
 def _without_blank_rows(raw: pl.DataFrame) -> pl.DataFrame:

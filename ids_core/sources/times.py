@@ -79,9 +79,7 @@ def _in_zone(local: pl.Series, zone: str) -> pl.Series:
 
 def hours_without_am_pm(cells: pl.Series) -> set[int]:
     """The Java meter's older versions write 3:00 for both three in the morning and in the afternoon."""
-    if cells.dtype != pl.String or not has_numbered_dates(cells.head(10)):
-        return set()
-    return set(cells.unique().str.extract(r" (\d{1,2})(?::\d\d){1,2}$").cast(pl.Int8).drop_nulls())
+    return set(cells.str.extract(r" (\d{1,2})(?::\d\d){1,2}$").cast(pl.Int8).drop_nulls())
 
 
 def shown_day_first(text: pl.Series) -> bool | None:

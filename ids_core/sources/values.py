@@ -24,14 +24,13 @@ def to_numbers(cells: pl.Series, decimal_mark: str | None) -> tuple[pl.Series, p
 
 
 def _spelt(text: pl.Expr, decimal_mark: str | None) -> pl.Expr:
-    """Thousands are ungrouped only once the file has shown which mark is its decimal one."""
+    """A point or a comma groups thousands only once the file has shown the other as its decimal mark."""
     text = text.str.to_lowercase().replace(_WORDS).str.replace("\u2212", "-", literal=True)
     hexadecimal = text.str.extract(r"^0x([0-9a-f]+)$").str.to_integer(base=16, strict=False)
-    if decimal_mark:
-        group = r"[\s'\u2019" + ("." if decimal_mark == "," else ",") + "]"
-        grouped = text.str.contains(rf"^-?[1-9]\d{{0,2}}({group}\d{{3}})+([{decimal_mark}]\d+)?$")
-        text = pl.when(grouped).then(text.str.replace_all(group, "")).otherwise(text)
-        text = text.str.replace(decimal_mark, ".", literal=True)
+    group = r"[\s'\u2019" + {".": ",", ",": ".", None: ""}[decimal_mark] + "]"
+    grouped = text.str.contains(rf"^-?[1-9]\d{{0,2}}({group}\d{{3}})+([{decimal_mark or '.'}]\d+)?$")
+    text = pl.when(grouped).then(text.str.replace_all(group, "")).otherwise(text)
+    text = text.str.replace(decimal_mark or ".", ".", literal=True)
     return pl.coalesce(text.cast(pl.Float64, strict=False), hexadecimal)
 
 

@@ -85,8 +85,8 @@ class Zeek(Format):
             pl.when(~pl.col(name).is_in(["-", "(empty)"])).then(name) for name in unset if name in rows
         )
         truth = {"TRUE": "T", "FALSE": "F", "1": "T", "0": "F"}
+        upper = (name for name in ("conn_state", "local_orig", "local_resp") if name in rows)
         return rows.with_columns(
-            pl.col(name).str.to_uppercase().replace(truth)
-            for name in ("local_orig", "local_resp")
-            if name in rows
+            *(pl.col(name).str.to_uppercase().replace(truth) for name in upper),
+            *(pl.col(name).str.to_lowercase() for name in ("proto", "service") if name in rows),
         )

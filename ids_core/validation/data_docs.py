@@ -1,6 +1,7 @@
 """A batch's Data Docs page, drawn by Great Expectations."""
 
 import html
+from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -84,6 +85,9 @@ def _result(judge: Judge, rule: Rule, rows: int) -> dict[str, object]:
             "unexpected_count": breach.rows,
             "unexpected_percent": 100 * breach.rows / rows,
             "partial_unexpected_list": breach.examples,
+            "partial_unexpected_counts": [
+                {"value": value, "count": count} for value, count in Counter(breach.examples).most_common()
+            ],
         }
     if whole := judge.failures.get(rule) or judge.whole_file.get(rule):
         return {"observed_value": whole.observed} if whole.observed is not None else {}

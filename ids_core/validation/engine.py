@@ -72,9 +72,9 @@ def ask(
     if not rules:
         return []
     gx, batch = great_expectations(), _frames().get_batch({"dataframe": frame.to_pandas()})
-    expectations = [_expectation(suite, rule, number) for number, rule in enumerate(rules)]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
+        expectations = [_expectation(suite, rule, number) for number, rule in enumerate(rules)]
         results = batch.validate(
             gx.ExpectationSuite(name=suite.name, expectations=expectations),
             result_format=detail,
