@@ -137,6 +137,10 @@ def open_detector(model: str, folder: Path) -> "Detector":
         from ids_core.models.anomaly import AnomalyDetector
 
         return AnomalyDetector.load(folder)
+    if model == "federated":
+        from ids_core.federated.detector import FederatedDetector
+
+        return FederatedDetector.load(folder)
     from ids_core.models.detector import Detector
 
     return Detector.load(folder)
