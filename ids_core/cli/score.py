@@ -69,9 +69,7 @@ def evaluate(
     say(f"{model_version(reading)} on {metrics.rows:,} rows of {file}{left_out}\n")
     print_metrics(metrics)
     if found.catches and found.catches.recall_at_1_percent is not None:
-        say(
-            f"\nAt 1% false alarms it would catch {found.catches.recall_at_1_percent:.1%} of attacks. As it is:"
-        )
+        say(f"\nAt 1% false alarms it would catch {found.catches.recall_at_1_percent:.1%}. As it is:")
         shares = found.catches.recall_by_label.items()
         print_table(("Attack", "Caught"), ((label, f"{share:.1%}") for label, share in shares))
     if found.unseen and found.seen_rows:

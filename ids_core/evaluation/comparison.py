@@ -72,11 +72,13 @@ def compare(
     weights: np.ndarray,
     keys: np.ndarray,
     confidence: float,
+    families: np.ndarray | None = None,
 ) -> list[Check]:
     """A check for each figure that both have.
 
     The noise is that of a paired Bayesian bootstrap in which identical rows are one draw. It is widened for
-    the number of figures (Bonferroni), so that `confidence` holds for all of them together.
+    the number of figures (Bonferroni), so that `confidence` holds for all of them together. Where rows
+    tend to stand or fall with their family, `families` gives each row's code, and those are drawn too.
     """
     names = [name for name in challenger if name in rival]
     if not names:
@@ -85,6 +87,8 @@ def compare(
     random, gaps = np.random.default_rng(0), []
     for _ in range(_RESAMPLES):
         resampled = weights * random.exponential(size=len(distinct))[group]
+        if families is not None:
+            resampled *= random.exponential(size=families.max() + 1)[families]
         gaps.append([rival[name].of(resampled) - challenger[name].of(resampled) for name in names])
     noise = NormalDist().inv_cdf(1 - (1 - confidence) / len(names)) * np.std(gaps, axis=0)
     checks = []

@@ -25,10 +25,12 @@ from ids_core.models.detector import Detector
 from ids_core.sources.schema import BATCH, LABEL, ROW, TIME
 from ids_core.storage.batches import find_batch
 
+_DISPUTED_RECALL = 0.8
+
 
 @dataclass
 class LabelCheck:
-    """`disputed` batches are those whose labels the champion mostly contradicts: news, or poison."""
+    """`disputed` batches are those whose labels the champion often contradicts: news, or poison."""
 
     faults: list[str] = field(default_factory=list)
     noisy: list[str] = field(default_factory=list)
@@ -37,6 +39,16 @@ class LabelCheck:
 
 def measured_skill(metrics: Metrics) -> Skill | None:
     return confusion_skill(np.array([list(row.values()) for row in metrics.confusion.values()]))
+
+
+def is_skilful(metrics: Metrics) -> bool:
+    shown = measured_skill(metrics)
+    return shown is not None and shown.value - 2 * shown.error > FAINT_SKILL
+
+
+def is_guessing(metrics: Metrics) -> bool:
+    shown = measured_skill(metrics)
+    return shown is not None and shown.below(FAINT_SKILL)
 
 
 def check_new_labels(
@@ -49,12 +61,12 @@ def check_new_labels(
     floor, found = usual.value * ws.settings.gate.label_skill_share, LabelCheck()
     rows = _labelled_rows(ws, run).filter(~pl.col(BATCH).is_in(record.batches))
     classes = list(dict.fromkeys([*champion.classes, *run.classes]))
+    before = Metrics.model_validate(record.metrics)
     for batches, night in _batches_then_all(rows, found):
         night = night[audit_sample(class_codes(night[LABEL], classes))]
         labels = class_codes(night[LABEL], classes)
         predicted = champion.predict(champion.encoder.matrix(night))
-        known = labels < len(champion.classes)
-        if len(batches) == 1 and known.any() and np.mean(predicted[known] == labels[known]) < floor:
+        if len(batches) == 1 and _disputes(before, classes, labels, predicted):
             found.disputed += batches
         by_champion = skill(labels, predicted)
         if by_champion is None or not by_champion.below(floor):
@@ -66,16 +78,15 @@ def check_new_labels(
             found.noisy += batches
             found.faults.append(
                 f"the labels of {name_batches(ws, run.source, batches)} look shuffled or wrong: the champion "
-                f"predicts them with a skill of {by_champion.value:.2f} and a learner fitted to them with "
-                f"{by_learner.value:.2f}, where 0 is guessing and the champion had {usual.value:.2f} before"
+                f"predicts them with a skill of {by_champion.value:z.2f} and a learner fitted to them with "
+                f"{by_learner.value:z.2f}, where 0 is guessing and the champion had {usual.value:z.2f} before"
             )
     return found
 
 
 def check_all_labels(ws: Workspace, run: Run, challenger: Detector, metrics: Metrics) -> LabelCheck:
     """With no skilful champion to ask, labels are noise if they follow neither the features nor the time."""
-    shown = measured_skill(metrics)
-    if shown and shown.value - 2 * shown.error > FAINT_SKILL:
+    if is_skilful(metrics):
         return LabelCheck()
     rows = _labelled_rows(ws, run).sort(TIME, BATCH, ROW)
     if rows.is_empty():
@@ -87,8 +98,8 @@ def check_all_labels(ws: Workspace, run: Run, challenger: Detector, metrics: Met
     if not (by_learner and by_learner.below(FAINT_SKILL) and by_time and by_time.below(FAINT_SKILL)):
         return LabelCheck()
     fault = (
-        f"the labels look shuffled: they follow neither the features (skill {by_learner.value:.2f}, where "
-        f"0 is guessing) nor the labels of neighbouring rows ({by_time.value:.2f})"
+        f"the labels look shuffled: they follow neither the features (skill {by_learner.value:z.2f}, where "
+        f"0 is guessing) nor the labels of neighbouring rows ({by_time.value:z.2f})"
     )
     return LabelCheck([fault], noisy=rows[BATCH].unique().sort().to_list())
 
@@ -98,6 +109,15 @@ def name_batches(ws: Workspace, source: str, batches: list[str]) -> str:
         return f"{len(batches):,} new batches"
     return ", ".join(
         found.file if (found := find_batch(ws.store, source, each)) else each for each in batches
+    )
+
+
+def _disputes(before: Metrics, classes: list[str], labels: np.ndarray, predicted: np.ndarray) -> bool:
+    """Whether the champion finds some class that it knows a good deal less often than it used to."""
+    return any(
+        np.mean(predicted[labels == code] == code) < _DISPUTED_RECALL * before.classes[classes[code]].recall
+        for code in np.unique(labels)
+        if classes[code] in before.classes
     )
 
 

@@ -12,6 +12,31 @@ from ids_core.jobs.versions import TrainResult, entered
 from ids_core.jobs.workspace import Workspace
 
 
+def due_sources(
+    ws: Workspace,
+    source: str | None = None,
+    model: str | None = None,
+    recipe: str = "default",
+    seed: int | None = None,
+    force: bool = False,
+) -> dict[str, list[str]]:
+    """The sources for which `train` would register a new classifier, and a new anomaly detector."""
+    wants_anomaly = model == anomaly.MODEL or (model is None and recipe == "default")
+    due = {
+        "classifier": [],
+        "anomaly": anomaly.sources_to_learn(ws, source, force, seed) if wants_anomaly else [],
+    }
+    if model != anomaly.MODEL:
+        try:
+            due["classifier"] = sources_to_retrain(
+                ws, source, force, [model] if model else MODELS, recipe, seed
+            )
+        except NightshiftError:
+            if not (source and wants_anomaly and anomaly.possible_order(ws, source, seed)):
+                raise
+    return due
+
+
 def sources_to_retrain(
     ws: Workspace,
     source: str | None = None,

@@ -37,12 +37,21 @@ class Trial:
         attacks = [figure for figure in self._attacks if only is None or figure in only]
         if attacks and len(self._hostile.rows):
             theirs = {figure: self._hostile._surviving(rival, figure) for figure in attacks}
-            checks += self._hostile.compare(self._challenger_surviving, theirs, name)
+            # A trick that hides one flow of an attack tool hides most of them, so the evidence is the classes.
+            checks += self._hostile.compare(
+                self._challenger_surviving, theirs, name, self._hostile.said.truth
+            )
         return checks
 
-    def compare(self, ours: dict[str, Figure], theirs: dict[str, Figure], name: str) -> list[Check]:
+    def compare(
+        self,
+        ours: dict[str, Figure],
+        theirs: dict[str, Figure],
+        name: str,
+        families: np.ndarray | None = None,
+    ) -> list[Check]:
         weights, keys = self.rows[WEIGHT].to_numpy(), self.rows[KEY].to_numpy()
-        return compare(ours, theirs, name, weights, keys, self.settings.gate.confidence)
+        return compare(ours, theirs, name, weights, keys, self.settings.gate.confidence, families)
 
     @cached_property
     def said(self) -> Predictions:

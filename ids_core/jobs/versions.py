@@ -114,6 +114,7 @@ def describe(ws: Workspace, source: str, model: str | None, number: int | None) 
         reasons = by_hand or verdict.notes
     else:
         reasons = [*([_WHY_NOT_PROMOTED[status]] if status in _WHY_NOT_PROMOTED else []), *verdict.faults]
+        reasons += verdict.notes
     return TrainResult(
         source=source,
         model=record.model,

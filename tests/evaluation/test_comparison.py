@@ -76,6 +76,20 @@ def test_the_noise_of_a_rate_is_mcnemars():
     assert check.allowed == pytest.approx(1.96 * np.sqrt(60 + 40) / 2000, rel=0.15)
 
 
+def test_losing_one_family_of_eight_is_noise_and_losing_them_all_is_not():
+    rows = np.arange(400)
+    families, champion = rows % 8, {"rate": share(rows >= 0, rows >= 0, 0)}
+
+    def passed(hit, **options):
+        return compare({"rate": share(hit, rows >= 0, 0)}, champion, "", np.ones(400), rows, 0.95, **options)[
+            0
+        ].passed
+
+    assert not passed(families > 0)
+    assert passed(families > 0, families=families)
+    assert not passed(rows < 200, families=families)
+
+
 def test_a_record_stays_with_the_version_furthest_ahead_until_it_is_matched():
     def check(figure, version, loss):
         values = {"rows": 1, "challenger_value": 0, "rival_value": 0, "allowed": 1}

@@ -15,7 +15,7 @@ from ids_core.jobs.ingest import ingest
 from ids_core.jobs.promotion import approve, register
 from ids_core.jobs.runs import load_fit
 from ids_core.jobs.snapshot import take_snapshot
-from ids_core.jobs.train import sources_to_retrain, train
+from ids_core.jobs.train import due_sources, sources_to_retrain, train
 from ids_core.jobs.workspace import Workspace
 from ids_core.storage.registry import Registry
 from tests.registered import SOURCE, flows, ingest_flows, with_champion
@@ -44,6 +44,8 @@ def test_training_again_on_unchanged_data_reports_the_same_version(ws):
     assert sources_to_retrain(ws, models=["stack"]) == []
     assert sources_to_retrain(ws, models=["stack"], force=True) == sources_to_retrain(ws) == [SOURCE]
     ingest_flows(ws, flows(1).drop("Label"), "unlabelled")
+    assert due_sources(ws, model="stack") == {"classifier": [], "anomaly": []}
+    assert due_sources(ws, recipe="paper") == {"classifier": [SOURCE], "anomaly": []}
     (again,) = train(ws, SOURCE, "stack")
     assert (again.version, again.promoted, again.existing) == (1, True, True)
     assert len(ws.registry.versions("cicflow-stack")) == 1
@@ -127,4 +129,4 @@ def test_a_first_model_on_unlearnable_rows_is_refused_only_if_the_labels_follow_
     ingest(ws, [file], source="sensor", label_column="type")
     (result,) = train(ws, "sensor", "dnn")
     assert result.promoted == in_runs
-    assert "look shuffled" in result.reasons[0] or in_runs
+    assert ("hardly better than guesses" if in_runs else "look shuffled") in " ".join(result.reasons)
