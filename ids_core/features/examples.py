@@ -21,13 +21,21 @@ class Examples:
     def __getitem__(self, rows: np.ndarray) -> Self:
         return replace(self, matrix=self.matrix[rows], labels=self.labels[rows], weights=self.weights[rows])
 
-    def plus(self, matrix: np.ndarray, labels: np.ndarray) -> Self:
+    def plus(self, matrix: np.ndarray, labels: np.ndarray, weight: float = 1.0) -> Self:
         return replace(
             self,
             matrix=np.concatenate([self.matrix, matrix], dtype=np.float32),
             labels=np.concatenate([self.labels, labels]),
-            weights=np.concatenate([self.weights, np.ones(len(labels))]),
+            weights=np.concatenate([self.weights, np.full(len(labels), weight)]),
         )
+
+    def thinned(self, share: float, fewest: int, seed: int) -> Self:
+        """A share of each attack class, but at least `fewest` rows, which take on the weight of the rest."""
+        counts = np.bincount(self.labels)
+        chances = np.clip(fewest / counts.clip(min=1), share, 1)
+        chances[0] = 1
+        kept = np.random.default_rng(seed).random(len(self)) < chances[self.labels]
+        return replace(self, weights=self.weights / chances[self.labels])[kept]
 
     @property
     def mix(self) -> np.ndarray:

@@ -1,22 +1,38 @@
-"""Rows that keep their label though some of their values come from other rows.
+"""Flows that keep their label and their sender's packet sizes, and borrow other values from another flow.
 
-Left alone, a learner tells an attack by the few columns that suffice in its training rows, and calls the
-attack benign once those change. Learning from mixed rows makes it weigh all the evidence.
+An attack tool decides how large its packets are. Timing, replies and how a flow ends depend on the victim,
+and change as the attack goes on. Left alone, a learner relies on those too, and then loses the attack.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from ids_core.features.examples import Examples
 
-_BORROWED = 0.35  # share of a mixed row's values
-_FEWEST_FEATURES = 30  # with fewer, the values that are left no longer tell the class
+_EXTREMES = ("Fwd Packet Length Max", "Fwd Packet Length Min")
+_SIZES = (*_EXTREMES, "Fwd Packet Length Mean", "Fwd Packet Length Std", "Fwd Segment Size Avg")
 
 
-def mixed_rows(examples: Examples, share: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """`share` times as many rows as there are examples, evenly by class, and their labels."""
-    features = examples.matrix.shape[1]
-    count = int(share * len(examples)) if features >= _FEWEST_FEATURES else 0
-    random, chances = np.random.default_rng(seed), 1 / np.bincount(examples.labels)[examples.labels]
-    own, other = random.choice(len(examples), (2, count), p=chances / chances.sum())
-    borrowed = random.random((count, features), np.float32) < _BORROWED
-    return np.where(borrowed, examples.matrix[other], examples.matrix[own]), examples.labels[own]
+def mixed_rows(
+    examples: Examples, names: Sequence[str], count: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """`count` rows, evenly by class, and their labels; none unless the features have CICFlowMeter's sizes.
+
+    An attack borrows from any attack, and a benign flow from a benign one.
+    """
+    if not set(_EXTREMES) <= set(names):
+        return examples.matrix[:0], examples.labels[:0]
+    random, attack = np.random.default_rng(seed), examples.labels > 0
+    chances = 1 / np.bincount(examples.labels)[examples.labels]
+    own = random.choice(len(examples), count, p=chances / chances.sum())
+    lender = own.copy()
+    for side in np.unique(attack):
+        among, borrowers = chances * (attack == side), attack[own] == side
+        lender[borrowers] = random.choice(len(examples), borrowers.sum(), p=among / among.sum())
+
+    # Half the rows keep only the extremes; the other half keep every size, and borrow more of the rest.
+    loose, share = random.random((count, 1)) < 0.5, random.random((count, 1))
+    kept = np.where(loose, np.isin(names, _EXTREMES), np.isin(names, _SIZES))
+    borrowed = ~kept & (random.random(kept.shape, np.float32) < np.where(loose, share, np.sqrt(share)))
+    return np.where(borrowed, examples.matrix[lender], examples.matrix[own]), examples.labels[own]

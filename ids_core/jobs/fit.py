@@ -27,6 +27,8 @@ from ids_core.robustness.records import Hardening
 
 _BACKGROUND_ROWS = 100
 _REFERENCE_ROWS = 2000
+_MOST_MIXED_ROWS = 3000
+_SMALL_CLASS = 600  # rows
 
 
 def fit_fold(ws: Workspace, run: Run, fold: int) -> None:
@@ -89,7 +91,9 @@ class Fitter:
     def members(self, examples: Examples) -> Members:
         run, encoder = self.run, self.training.encoder
         enlarged = self.training.balanced(examples, run.seed)
-        enlarged = enlarged.plus(*mixed_rows(examples, run.plan.mixed_share, run.seed))
+        if count := int(min(run.plan.mixed_share * len(examples), _MOST_MIXED_ROWS + len(examples) / 4)):
+            weight = run.plan.mixed_share * examples.weights.sum() / count
+            enlarged = enlarged.plus(*mixed_rows(examples, encoder.names, count, run.seed), weight)
         if not self._why_not_hardened:
             enlarged = enlarged.plus(
                 *adversarial_rows(
@@ -108,7 +112,8 @@ class Fitter:
         examples, held = self.training.examples, self.training.folds == fold
         if not held.any():
             return np.zeros((0, len(MEMBERS), examples.n_classes), np.float32)
-        return self.members(examples[~held]).votes(examples.matrix[held])
+        learnt = examples[~held].thinned(self.run.plan.fold_share, _SMALL_CLASS, self.run.seed + fold)
+        return self.members(learnt).votes(examples.matrix[held])
 
     def stack(self, fold_votes: list[np.ndarray]) -> tuple[Detector, Hardening]:
         run, training = self.run, self.training

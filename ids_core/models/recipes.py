@@ -20,7 +20,8 @@ class Recipe(BaseModel):
     smote_share: float  # smaller classes are brought up to this share of the largest
     smote_rows: int | None  # but to no more rows than this
     smote_space: Literal["standard", "log"]
-    mixed_share: float  # rows with borrowed values, per real row
+    mixed_share: float  # the weight of the rows with borrowed values, as a share of the real rows'
+    fold_share: float  # of a large attack class, that a fold's members learn from
     forest: dict[str, Any]  # each library's own options
     boosting: dict[str, Any]
     member: NetworkRecipe
@@ -43,11 +44,12 @@ DEFAULT = Recipe(
     smote_share=0.2,
     smote_rows=1000,
     smote_space="log",
-    mixed_share=1 / 3,
-    forest={"n_estimators": 32, "max_depth": 24, "max_samples": 0.5},
-    boosting={"n_estimators": 36, "max_bin": 64, "colsample_bytree": 0.3},
+    mixed_share=0.8,
+    fold_share=0.25,
+    forest={"n_estimators": 32, "max_depth": 24, "max_samples": 0.4},
+    boosting={"n_estimators": 30, "max_bin": 64, "colsample_bytree": 0.3},
     member=STACK_MEMBER.model_copy(
-        update={"hidden": (128, 64), "epochs": 12, "benign_weight": 3.0, "max_steps": 1200}
+        update={"hidden": (128, 64), "epochs": 8, "benign_weight": 3.0, "max_steps": 1200}
     ),
     meta={"iterations": 30, "depth": 3, "learning_rate": 0.1, "border_count": 16},
     meta_corrects_vote=True,
@@ -65,6 +67,7 @@ PAPER = Recipe(
     smote_rows=None,
     smote_space="standard",
     mixed_share=0.0,
+    fold_share=1.0,
     forest={},
     boosting={},
     member=STACKING_PAPER,

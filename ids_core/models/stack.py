@@ -17,6 +17,7 @@ from ids_core.models.trees import Trees
 
 MEMBERS = ("forest", "xgboost", "dnn")
 _LEAST = 0.01  # added to each vote, so that no member alone can rule a class out
+_NETWORK_SAY = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,5 +107,12 @@ def _side_by_side(votes: np.ndarray) -> np.ndarray:
 
 
 def _pooled_logits(votes: np.ndarray) -> np.ndarray:
-    """The product of the votes. A class must convince every member, so a doubtful row is not benign."""
-    return np.log(votes + np.float32(_LEAST)).sum(axis=1)
+    """The product of the votes: a class must convince every member, so a doubtful row is not benign.
+
+    Far from its training rows the network still tells attacks from benign rows, but confuses one attack with
+    another. On which attack it is, its vote counts for less.
+    """
+    logs = np.log(votes + np.float32(_LEAST))
+    any_attack = np.log(1 - votes[:, -1, :1] + np.float32(_LEAST))
+    logs[:, -1, 1:] = _NETWORK_SAY * logs[:, -1, 1:] + (1 - _NETWORK_SAY) * any_attack
+    return logs.sum(axis=1)
