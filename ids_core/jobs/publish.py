@@ -26,17 +26,20 @@ _BACKLOG_LISTED = 10
 
 
 def publish_night(ws: Workspace, day: date, sealed: bool) -> Night:
-    """Publishes a new edition if anything has come since the last. Call with the report's lock held."""
+    """Publishes a new edition if anything has come since the last. Call with the report's lock held.
+
+    An edition is stored, then committed, and only then shown. So no page shows what a later digest will
+    show again, and the pages that a killed run owed are written by the next run, whatever its night.
+    """
     with ws.database.connect() as connection:
-        last = nights.last_edition(connection, day)
-        added = (
-            []
-            if sealed
-            else [Case.model_validate(row.record) for row in incidents.of_night(connection, None)]
-        )
+        last, newest = nights.last_edition(connection, day), nights.newest_edition(connection)
+        added = [Case.model_validate(row.record) for row in incidents.of_night(connection, None)]
         shown = nights.quarantined_ids(connection)
-    if sealed:
-        return _published(ws, day)
+    if newest and newest.night != day:
+        with suppress(NightshiftError):
+            _published(ws, newest.night, newest.number)
+    if last and sealed:
+        return _published(ws, day, last.number)
 
     refused = _refused(ws)
     newly_refused = [file for file in refused if (file.source, file.id) not in shown]
@@ -46,46 +49,55 @@ def publish_night(ws: Workspace, day: date, sealed: bool) -> Night:
         sorted((file.source, file.id) for file in night.quarantined),
         [(source.name, source.waiting, source.trouble) for source in night.sources if source.waiting],
     )
-    if last and last.basis == basis and ws.store.exists(keys.night(day, RECORD)):
-        published = _published(ws, day)
-        # Otherwise an attempt at a further edition wrote its files and was killed before it committed.
-        if published.edition == last.number:
-            return published
+    if last and last.basis == basis:
+        return _published(ws, day, last.number)
 
-    ws.store.write_record(keys.night(day, RECORD), night)
-    _write_pages(ws, night)
+    pages = _pages(ws, night)
+    ws.store.write(_edition_key(day, night.edition), pages[RECORD])
     with audited(ws) as connection:
         nights.add_batches(connection, (file.model_dump() for file in newly_refused), quarantined=True)
         nights.add_edition(connection, day, night.edition, basis, night.published_at)
         announce(ws, connection, night, added)
         detail = {"edition": night.edition, "incidents": len(night.cases), "concerns": night.concerns}
         audit.append(connection, [audit.Event(SYSTEM, "publish", day.isoformat(), detail)])
+    _show(ws, day, pages)
     return night
 
 
-def _published(ws: Workspace, day: date) -> Night:
-    """The night as it was published. A digest that has gone missing is made again from its record."""
+def _edition_key(day: date, number: int) -> str:
+    return keys.night(day, f"editions/{number}.json")
+
+
+def _published(ws: Workspace, day: date, number: int) -> Night:
+    """A committed edition. Its pages are written if they are missing or belong to an earlier one."""
+    key, shown = _edition_key(day, number), keys.night(day, RECORD)
     try:
-        night = ws.store.read_record(keys.night(day, RECORD), Night)
+        night = ws.store.read_record(key, Night)
     except FileNotFoundError:
         raise NightshiftError(
-            f"the night of {day} was published, but {ws.store.url(keys.night(day, RECORD))} is gone; "
+            f"the night of {day} was published, but {ws.store.url(key)} is gone; "
             f"`ids incidents list --date {day}` still lists its incidents"
         ) from None
-    if not ws.store.exists(keys.night(day, DIGEST)):
-        _write_pages(ws, night)
+    is_whole = ws.store.exists(shown) and ws.store.exists(keys.night(day, DIGEST))
+    if not is_whole or ws.store.read(shown) != ws.store.read(key):
+        _show(ws, day, _pages(ws, night))
     return night
 
 
-def _write_pages(ws: Workspace, night: Night) -> None:
+def _pages(ws: Workspace, night: Night) -> dict[str, str]:
+    """By file name. The record is last, so that it vouches for the others."""
     details = {}
     for case in night.in_reading_order()[: ws.settings.report.detailed_incidents]:
         # A report that is lost or damaged costs the page that incident's detail, not the whole digest.
         with suppress(FileNotFoundError, NightshiftError):
             details[case.incident.id] = read_report(ws, case)
-    for export in EXPORTS:
-        ws.store.write(keys.night(night.date, export.file), export.write(night))
-    ws.store.write(keys.night(night.date, DIGEST), render_digest(night, details))
+    exports = {export.file: export.write(night) for export in EXPORTS}
+    return {**exports, DIGEST: render_digest(night, details), RECORD: night.model_dump_json(indent=2)}
+
+
+def _show(ws: Workspace, day: date, pages: dict[str, str]) -> None:
+    for file, text in pages.items():
+        ws.store.write(keys.night(day, file), text)
 
 
 def _refused(ws: Workspace) -> list[RefusedFile]:
@@ -94,7 +106,7 @@ def _refused(ws: Workspace) -> list[RefusedFile]:
             id=file.id,
             source=file.source,
             file=file.file,
-            reason=next((str(one) for one in file.findings if one.severity == "error"), "too many bad rows"),
+            reason=" ".join(str(one) for one in file.findings if one.severity == "error"),
         )
         for file in list_quarantined(ws.store)
     ]
@@ -126,7 +138,7 @@ def _gather(
     night = Night(
         date=day,
         edition=edition,
-        published_at=datetime.now(UTC).replace(microsecond=0),
+        published_at=datetime.now(UTC),
         cases=tuple(cases),
         sources=tuple(
             _state(ws, name, day, last_nights.get(name), troubles.get(name)) for name in list_sources(ws)

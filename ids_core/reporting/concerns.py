@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ids_core.reporting.night import Concern, Night, SourceState, plural
+from ids_core.reporting.night import Concern, Night, SourceState, file_name, plural
 from ids_core.settings.report import ReportSettings
 from ids_core.sources.schema import ANOMALY
 
@@ -18,7 +18,8 @@ def find_concerns(night: Night, settings: ReportSettings, send_errors: Sequence[
     return sorted(found, key=lambda concern: not concern.blind)
 
 
-def _some(names: Sequence[str]) -> str:
+def _some(files: Sequence[str]) -> str:
+    names = list(map(file_name, files))
     return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
 
 
@@ -79,7 +80,7 @@ def _of_model(night: Night, source: SourceState, settings: ReportSettings) -> It
         text = (
             f"Ordinary traffic in {_some(drifted)} differs from what the model learnt. Expect more mistakes "
         )
-        yield Concern(kind="drift", source=source.name, text=text + "until it is retrained on recent labels.")
+        yield Concern(kind="drift", source=source.name, text=text + "until it is retrained on such traffic.")
     if source.model_days is not None and source.model_days > settings.stale_model_days:
         text = f"The champion, {source.model}, is {source.model_days:,} days old."
         yield Concern(kind="old-model", source=source.name, text=text)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ids_core.reporting.night import Night, period, plural
+from ids_core.reporting.spreadsheet import as_text
 from ids_core.storage import keys
 from ids_core.triage.case import MARKDOWN, Case
 from ids_core.triage.evidence import Evidence
@@ -14,8 +15,6 @@ from ids_core.triage.report import Report
 
 # Markup, and what renderers turn into links by themselves: scheme://, www. and mail addresses.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|#&~$@]|:(?=//)|(?<=www)\.", re.IGNORECASE)
-# A spreadsheet that is set to split at semicolons or tabs starts a cell there too.
-_FORMULA = re.compile(r"(^|[;,\t\r\n])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 
 
 def link(night: Night, key: str) -> str:
@@ -97,9 +96,7 @@ def spreadsheet_csv(headings: Sequence[str], rows: Iterable[Sequence[object]]) -
     written = io.StringIO()
     writer = csv.writer(written)
     writer.writerow(headings)
-    writer.writerows(
-        [_FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else cell for cell in row] for row in rows
-    )
+    writer.writerows([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     return "\ufeff" + written.getvalue()
 
 

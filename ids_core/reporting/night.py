@@ -1,6 +1,7 @@
 """Everything that one night's digest and exports say. Published as `night.json`."""
 
 from datetime import date, datetime
+from pathlib import PurePath
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -134,6 +135,10 @@ class Night(Part):
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("ch") else "s")
+
+
+def file_name(path: str) -> str:
+    return PurePath(path).name
 
 
 def period(first: datetime | None, last: datetime | None) -> str:

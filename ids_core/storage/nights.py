@@ -54,6 +54,10 @@ def last_edition(connection: sa.Connection, night: date) -> sa.Row[Any] | None:
     return connection.execute(query.limit(1)).first()
 
 
+def newest_edition(connection: sa.Connection) -> sa.Row[Any] | None:
+    return connection.execute(sa.select(editions).order_by(editions.c.published_at.desc()).limit(1)).first()
+
+
 def night_before(connection: sa.Connection, night: date) -> date | None:
     return connection.scalar(sa.select(sa.func.max(editions.c.night)).where(editions.c.night < night))
 
