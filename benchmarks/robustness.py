@@ -8,15 +8,15 @@ import numpy as np
 from benchmarks.measure import dataset, print_results, scratch_workspace
 from ids_core.jobs.fit import fit_model
 from ids_core.jobs.ingest import ingest
+from ids_core.jobs.rows import iter_file
 from ids_core.jobs.runs import load_candidate, load_fit
 from ids_core.jobs.snapshot import take_snapshot
-from ids_core.jobs.stability import sample_file
 from ids_core.jobs.workspace import Workspace
 from ids_core.models.detector import Detector
 from ids_core.reporting.pages import figure, percent
 from ids_core.robustness.assessment import assess_attacks
 from ids_core.robustness.records import Hardening, Robustness
-from ids_core.robustness.sample import Sample
+from ids_core.robustness.sample import Sample, draw_sample
 
 SOURCE = "cicflow"
 
@@ -29,7 +29,7 @@ def trained_on_earlier(ws: Workspace, model: str, seed: int = 0) -> tuple[Detect
 
 
 def later_sample(ws: Workspace, detector: Detector, rows: int) -> Sample:
-    return sample_file(ws, SOURCE, dataset("cicids2017-improved/later.csv.gz"), detector, rows, 0)
+    return draw_sample(detector, iter_file(ws, SOURCE, dataset("cicids2017-improved/later.csv.gz")), rows, 0)
 
 
 def assessed(model: str, hardening: str, seeds: int, rows: int, queries: int) -> Iterator[Robustness]:
@@ -64,9 +64,8 @@ def main() -> None:
             print_results(
                 title, ("Attack", "Macro-F1", "Evasion rate", "False-alarm rate"), attack_lines(runs)
             )
-            print(
-                f"\nPGD keeps {spread([run.metrics()['pgd_macro_f1_kept'] for run in runs], percent)} of macro-F1"
-            )
+            kept = spread([run.metrics()["pgd_macro_f1_kept"] for run in runs], percent)
+            print(f"\nPGD keeps {kept} of the clean macro-F1.")
             print_results(
                 "Under PGD", ("Class", "Tau", "Sign", "Jaccard", "Stability"), stability_lines(runs)
             )

@@ -1,11 +1,12 @@
 """`ids stability`."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
+from ids_core.cli.models import Model, ModelVersion
 from ids_core.cli.output import AsJson, Source, print_json, print_table, progress, say
+from ids_core.cli.score import File, model_version, warn_of_rejects
 
 if TYPE_CHECKING:
     from ids_core.robustness.records import Robustness
@@ -15,22 +16,23 @@ app = typer.Typer()
 
 @app.command()
 def stability(
-    file: Annotated[Path, typer.Argument(help="A labelled log.")],
+    file: File,
     source: Source = None,
-    model: Annotated[str | None, typer.Option(help="stack or dnn; by default the stack, if any.")] = None,
-    version: Annotated[int | None, typer.Option(help="Use this version, not the champion.")] = None,
+    model: Model = None,
+    version: ModelVersion = None,
     as_json: AsJson = False,
 ) -> None:
-    """Attack a model on a file, and measure how its decisions and explanations hold."""
+    """Attack a model on a labelled file, and measure how its decisions and explanations hold."""
     with progress("Loading the model") as step:
         from ids_core.jobs.stability import attack_file
         from ids_core.jobs.workspace import Workspace
 
-        champion, robustness = attack_file(Workspace(), file, source, model, version, step)
+        reading, robustness = attack_file(Workspace(), file, source, model, version, step)
+    warn_of_rejects(reading)
     if as_json:
         print_json(_by_condition(robustness))
     else:
-        say(f"{champion.name} version {champion.version}, {robustness.rows:,} rows of {file.name}")
+        say(f"{model_version(reading)}: attacked {robustness.rows:,} of {reading.rows:,} rows")
         _print_tables(robustness)
 
 

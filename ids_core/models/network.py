@@ -76,17 +76,15 @@ class Inputs(nn.Module):
         return torch.cat([self._scaled(numbers), (categories.round() == self.code).float()], dim=1)
 
     def _scaled(self, numbers: Tensor) -> Tensor:
-        values = (numbers.clamp(self.floor, self.ceiling) - self.origin) / self.unit
+        """Never falls as a number rises, which the gradient attacks rely on."""
+        values = numbers.clamp(self.floor, self.ceiling).sub_(self.origin).div_(self.unit)
+        # Adding one is several times faster than `log1p`, whose precision near zero is of no use here.
         if self.scaling == "log":
-            values = torch.where(values < 0, -1.0, 1.0) * _log1p(torch.where(values < 0, -values, values))
+            signs = torch.copysign(torch.ones(()), values.detach())
+            values = (values * signs).add_(1).log() * signs
         elif self.scaling == "range":
-            values = _log1p(values)
-        return (values - self.centre) / self.spread
-
-
-def _log1p(values: Tensor) -> Tensor:
-    """Several times faster than `torch.log1p`, whose precision near zero is of no use here."""
-    return torch.log(values + 1)
+            values = values.add_(1).log()
+        return values.sub_(self.centre).div_(self.spread)
 
 
 class Network(nn.Module):

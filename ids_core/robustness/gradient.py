@@ -9,7 +9,7 @@ from torch import Tensor
 from ids_core.models.network import Network
 from ids_core.robustness.box import Box
 
-_BLOCK_ROWS = 1024
+_BLOCK_ROWS = 2048
 _RESTART_STEPS = 20
 _RESTART_STEP = 0.25  # of epsilon: the steps can cross the box two and a half times
 
@@ -59,17 +59,20 @@ def label_lead(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def uphill(network: Network, rows: Tensor, labels: Tensor) -> Tensor:
-    """The sign of the cross-entropy's gradient.
+    """The sign of the cross-entropy's gradient; zero for a category.
 
-    That gradient is (1 - p) times the one taken here. The factor changes no sign, but float32 rounds it to
-    zero on a confident row, which would then look robust.
+    That gradient is the one taken here times two positive factors, 1 - p and the slope of the input scaling.
+    Both are left out: float32 rounds the first to zero on a confident row, the second is zero beyond the
+    training range, and either would make a row look robust.
     """
+    inputs, own, numbers = network.inputs(rows).requires_grad_(), labels[:, None], network.inputs.numbers
     with torch.enable_grad():
-        rows = rows.detach().requires_grad_()
-        logits = network(rows)
-    own = labels[:, None]
+        logits = network.layers(inputs)
     pull = logits.detach().scatter(1, own, -torch.inf).softmax(dim=1).scatter_(1, own, -1)
-    return torch.autograd.grad(logits, rows, pull)[0].sign_()
+    signs = torch.autograd.grad(logits, inputs, pull)[0].sign_()
+    if numbers == rows.shape[1]:
+        return signs
+    return torch.zeros_like(rows).index_copy_(1, network.inputs.owner[:numbers], signs[:, :numbers])
 
 
 def _blocks(rows: int) -> Iterator[slice]:

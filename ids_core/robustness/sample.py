@@ -10,7 +10,7 @@ import polars as pl
 from ids_core.evaluation.predictions import class_codes
 from ids_core.features.splits import WEIGHT
 from ids_core.models.detector import Detector
-from ids_core.sources.schema import LABEL
+from ids_core.sources.schema import LABEL, REJECTED
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +39,14 @@ class Sample:
 
 
 def draw_sample(detector: Detector, chunks: Iterable[pl.DataFrame], budget: int, seed: int) -> Sample:
-    """From labelled rows, in memory that does not grow with their number. The same whatever the chunks."""
+    """Of the valid labelled rows, in memory that does not grow with their number."""
     random, classes = np.random.default_rng(seed), list(detector.classes)
     kept = Sample(
         classes, np.empty((0, len(detector.encoder.names)), np.float32), np.empty(0, int), np.empty(0)
     )
     lots, totals = np.empty(0), np.empty(0)
-    for rows in chunks:
+    for chunk in chunks:
+        rows = (chunk.filter(pl.col(REJECTED).is_null()) if REJECTED in chunk else chunk).drop_nulls(LABEL)
         classes += [label for label in rows[LABEL].unique(maintain_order=True) if label not in classes]
         truth = class_codes(rows[LABEL], classes)
         weights = rows[WEIGHT].to_numpy() if WEIGHT in rows.columns else np.ones(len(rows))
