@@ -59,7 +59,10 @@ def store_batch(
     taken = content.continues.lines if content.continues else 0
 
     def read() -> Iterator[pl.DataFrame]:
-        return (rows.filter(pl.col(LINE) > taken) if taken else rows for rows in reader.read(records))
+        for rows in reader.read(records):
+            # Lines written since the fingerprint was taken wait for the next batch.
+            new = rows[LINE].is_between(taken + 1, content.whole.lines)
+            yield rows.filter(new) if records.has_lines and not new.all() else rows
 
     judge, tally = Judge(source.suite, columns, read), Tally(file, scratch)
     for rows in _read_ahead(read()) if ws.threads > 1 else read():

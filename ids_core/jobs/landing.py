@@ -70,9 +70,14 @@ def ingest_arrivals(
     results = []
     for place, source, mark in group:
         progress(place)
-        # A sensor may rotate a file away at any time. It then arrives again under its new name.
-        with suppress(FileNotFoundError), _fetched(ws, place) as path:
-            results += intakes[source].take_file(path, place)
+        try:
+            with _fetched(ws, place) as path:
+                results += intakes[source].take_file(path, place)
+        except FileNotFoundError as error:
+            # A sensor may rotate a file away at any time. It then arrives again under its new name.
+            if place not in (error.filename, *error.args):
+                raise
+        else:
             ws.store.write(mark, place)
     for intake in intakes.values():
         intake.publish_index()

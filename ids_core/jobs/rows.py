@@ -81,7 +81,7 @@ def check_format(source: Source, records: Records) -> None:
     if format.recognises(records.names):
         return
     if found not in (TABLE, format.name):
-        cause = f"is a {found} log, but the source {source.name} holds {format.name}"
+        cause = f"is a {found} log, but the source {source.name} is read as {format.name}"
         raise InputError(records.log.name, f"{cause}; name another source with --source")
     if (
         2 * len(format.match(records.names)) < min(len(records.names), len(format.columns))

@@ -145,14 +145,14 @@ class Delimited(Records):
     def _record(self, lines: list[str]) -> tuple[list[str], int]:
         """The fields of the record that starts at the first line, and how many lines it spans."""
         separator, width = self.dialect.separator, len(self.names)
-        # A line with all its fields, before another such line, has a stray quote and no break inside a cell.
-        whole = all(line.count(separator) == width - 1 for line in lines[:2])
-        if whole and len(split(lines[0], separator)) != width:
-            return lines[0].split(separator), 1
         with suppress(csv.Error):
-            reader = csv.reader(
-                (f"{line}\n" for line in lines), delimiter=separator, strict=True, skipinitialspace=True
-            )
-            if len(fields := next(reader)) == width:
+            ended = (f"{line}\n" for line in lines)
+            reader = csv.reader(ended, delimiter=separator, strict=True, skipinitialspace=True)
+            fields = next(reader)
+            # Two stray quotes can also look like one long cell, but then whole rows lie between them.
+            between = lines[1 : reader.line_num - 1]
+            swallowed = any('"' not in line and line.count(separator) == width - 1 for line in between)
+            if len(fields) == width and not (swallowed and lines[0].count(separator) == width - 1):
                 return fields, reader.line_num
-        return split(lines[0], separator), 1
+        fields = split(lines[0], separator)
+        return fields if len(fields) == width else lines[0].split(separator), 1

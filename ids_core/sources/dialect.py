@@ -99,7 +99,9 @@ def _table(file: str, lines: list[str]) -> Dialect:
     number, separator, names = next(
         line for line in seen if len(line[2]) >= width - 1 and _filled(line[2]) > max(width / 2, 1)
     )
-    if 3 * sum(bool(_NUMBER.fullmatch(name)) for name in names) > len(names) and len(set(names)) < len(names):
+    numbers = [name for name in names if _NUMBER.fullmatch(name)]
+    # pandas calls unnamed columns 0, 1, 2 and so on; any other numbers are a row's values.
+    if 3 * len(numbers) > len(names) and numbers != [str(count) for count in range(len(numbers))]:
         raise InputError(file, "has no header; add a first line that names the columns", number)
     while not names[-1].strip():
         names.pop()

@@ -11,7 +11,7 @@ from ids_core.sources.format import plain
 from ids_core.sources.formats import FORMATS, TABLE
 from ids_core.sources.labels import BENIGN_WORDS, class_or_flag, name_class
 from ids_core.sources.records import Records
-from ids_core.sources.schema import BENIGN, ENVELOPE, LINE, REJECTED, Column
+from ids_core.sources.schema import BATCH, BENIGN, ENVELOPE, LINE, REJECTED, Column
 from ids_core.sources.table import TableSchema
 from ids_core.sources.times import has_numbered_dates, shown_day_first, to_times
 from ids_core.sources.values import NO_VALUE, to_numbers, to_text
@@ -83,9 +83,10 @@ def _sample(records: Records, settings: SourceSettings) -> pl.DataFrame:
     for position, name in enumerate(name.strip() for name in records.names):
         if re.fullmatch(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__", name):  # a row index that pandas saved
             continue
-        if name in ENVELOPE or name in (REJECTED, "_batch", "_key", "_weight"):
+        # Polars reads the last two forms as patterns.
+        if name in (*ENVELOPE, REJECTED, BATCH, "_key", "_weight") or re.fullmatch(r"\*|\^.*\$", name):
             raise InputError(
-                records.log.name, f"has a column called {name}, a name that Nightshift keeps; rename it"
+                records.log.name, f"has a column called {name}, which is a reserved name; rename it"
             )
         if _key(name) in map(_key, wanted.values()):
             raise InputError(records.log.name, f"has two columns called {name}; rename one")

@@ -20,7 +20,10 @@ def tidy(label: str) -> str:
 def name_class(label: str, benign_label: str | None) -> str | None:
     """Where the user names the benign value, 0 is no longer one: some tables mark attacks with it."""
     label = tidy(label)
-    if label.casefold() in {*BENIGN_WORDS, tidy(benign_label or "0").casefold()}:
+    if label.casefold() in {
+        *BENIGN_WORDS,
+        *([tidy(benign_label).casefold()] if benign_label else ["0", "false"]),
+    }:
         return BENIGN
     return None if label.casefold() in _UNLABELLED else label
 

@@ -16,6 +16,7 @@ _CELLS_IN_A_CHUNK = 4_000_000
 
 class Parquet(Records):
     decimal_mark = "."
+    has_lines = False
 
     def __init__(self, log: Log) -> None:
         self.log = log

@@ -15,7 +15,7 @@ from ids_core.sources.times import has_numbered_dates, hours_without_am_pm, show
 from ids_core.sources.values import complaint, to_numbers, to_text
 
 _UNIT_WORDS = {"us": "microseconds", "ms": "milliseconds", "s": "seconds", "bytes": "a number of bytes"}
-_ORDERS = {True: "day/month/year", False: "month/day/year", None: "the setting day_first says"}
+_ORDERS = {True: "day/month/year", False: "month/day/year", None: "set by day_first"}
 _BETWEEN_LABELS = "\x1f"
 
 
@@ -52,6 +52,12 @@ class Reader:
 
     def read(self, records: Records) -> Iterator[pl.DataFrame]:
         """Every row in order. One that cannot be read has its reason in REJECTED."""
+        try:
+            yield from self._read(records)
+        except pl.exceptions.PolarsError as error:
+            raise InputError(records.log.name, f"cannot be parsed: {str(error).splitlines()[0]}") from error
+
+    def _read(self, records: Records) -> Iterator[pl.DataFrame]:
         wanted, event = self.wanted(records), self.format.event
         if not self.columns(records):
             raise InputError(records.log.name, f"has none of the columns of the format {self.format.name}")

@@ -15,6 +15,7 @@ class Records(ABC):
     log: Log
     names: list[str]
     decimal_mark: str | None = None  # where the file's own numbers show it
+    has_lines = True
     unfinished_line: int | None = None  # once read: the last line, if no line break ends it
 
     @abstractmethod

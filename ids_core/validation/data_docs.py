@@ -4,6 +4,7 @@ import html
 from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from jinja2 import Environment, FileSystemLoader
@@ -11,11 +12,16 @@ from jinja2 import Environment, FileSystemLoader
 from ids_core.storage.batches import Manifest
 from ids_core.validation.engine import configuration, great_expectations
 from ids_core.validation.judging import Judge
-from ids_core.validation.suite import Rule, Suite
+from ids_core.validation.suite import Expectation, Rule, Suite
 
 _BATCH = "NIGHTSHIFT_BATCH"  # stands for the file in the template
 _TEMPLATES = Path(__file__).with_name("templates")
 _LISTED = 500
+
+# Great Expectations escapes some of what it draws and not the rest. So markup in a log's text passes through it
+# as characters of Unicode's private area, which become entities afterwards.
+_AS_PRIVATE = {ord(mark): 0xF700 + ord(mark) for mark in "<>&\"'"}
+_AS_ENTITIES = {private: html.escape(chr(mark)) for mark, private in _AS_PRIVATE.items()}
 
 _clean_pages: WeakKeyDictionary[Suite, dict[tuple[str, ...], str]] = WeakKeyDictionary()
 
@@ -43,12 +49,13 @@ def _draw(judge: Judge, rows: int) -> str:
     from great_expectations.render.renderer import ValidationResultsPageRenderer
     from great_expectations.render.view import DefaultJinjaPageView
 
+    name = _inert(judge.suite.name)
     broken = {*judge.breaches, *judge.failures}
     results = [
         gx.core.ExpectationValidationResult(
             success=rule not in broken,
-            expectation_config=configuration(rule),
-            result=_result(judge, rule, rows),
+            expectation_config=configuration(Expectation(**_inert(rule.expectation.model_dump()))),
+            result=_inert(_result(judge, rule, rows)),
         )
         for rule in judge.rules
     ]
@@ -56,7 +63,7 @@ def _draw(judge: Judge, rows: int) -> str:
     outcome = gx.core.ExpectationSuiteValidationResult(
         success=passed == len(results),
         results=results,
-        suite_name=judge.suite.name,
+        suite_name=name,
         statistics={
             "evaluated_expectations": len(results),
             "successful_expectations": passed,
@@ -65,16 +72,27 @@ def _draw(judge: Judge, rows: int) -> str:
         },
         meta={
             "great_expectations_version": gx.__version__,
-            "expectation_suite_name": judge.suite.name,
-            "run_id": {"run_name": judge.suite.name, "run_time": datetime.now(UTC).isoformat()},
+            "expectation_suite_name": name,
+            "run_id": {"run_name": name, "run_time": datetime.now(UTC).isoformat()},
         },
     )
     document = ValidationResultsPageRenderer().render(outcome)
     overview, *sections = document.sections
-    failed = {rule.expectation.kwargs.get("column", "Table-Level Expectations") for rule in broken}
+    overview.content_blocks = overview.content_blocks[1:2]  # the statistics; the rest links to a whole site
+    failed = {_inert(rule.expectation.kwargs.get("column", "Table-Level Expectations")) for rule in broken}
     document.sections = [overview, *sorted(sections, key=lambda section: section.section_name not in failed)]
     view = DefaultJinjaPageView(custom_views_directory=str(_TEMPLATES))
-    return " ".join(view.render(document, template="offline_page.j2").split())
+    return " ".join(view.render(document, template="offline_page.j2", suite=name).split()).translate(
+        _AS_ENTITIES
+    )
+
+
+def _inert(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_inert(key): _inert(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple | set):
+        return [_inert(inner) for inner in value]
+    return value.translate(_AS_PRIVATE) if isinstance(value, str) else value
 
 
 def _result(judge: Judge, rule: Rule, rows: int) -> dict[str, object]:

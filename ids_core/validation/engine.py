@@ -11,7 +11,7 @@ from typing import Any, Literal
 import polars as pl
 
 from ids_core.errors import InputError
-from ids_core.validation.suite import Rule, Suite
+from ids_core.validation.suite import Expectation, Rule, Suite
 
 
 @dataclass(frozen=True)
@@ -43,16 +43,16 @@ def _frames() -> Any:
     return asset.add_batch_definition_whole_dataframe("batch")
 
 
-def configuration(rule: Rule, number: int = 0) -> Any:
+def configuration(expectation: Expectation, number: int = 0) -> Any:
     great_expectations()
     from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 
-    return ExpectationConfiguration(**rule.expectation.model_dump(), meta={"number": number})
+    return ExpectationConfiguration(**expectation.model_dump(), meta={"number": number})
 
 
 def _expectation(suite: Suite, rule: Rule, number: int = 0) -> Any:
     try:
-        return configuration(rule, number).to_domain_obj()
+        return configuration(rule.expectation, number).to_domain_obj()
     except (great_expectations().exceptions.GreatExpectationsError, ValueError) as error:
         raise _unusable(suite, rule, error) from error
 

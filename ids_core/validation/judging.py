@@ -87,7 +87,8 @@ class Judge(Screen):
         for rule, verdict in self.whole_file.items():
             if not verdict.success and rule not in self.breaches:
                 subject = ", ".join(rule.columns) or "the file"
-                reason = f"{subject} gives {str(verdict.observed)[:200]}; expected {rule.wish}"
+                found = "fails" if verdict.observed is None else f"gives {str(verdict.observed)[:200]}"
+                reason = f"{subject} {found}; expected {rule.wish}"
                 self.failures[rule] = Breach(reason=reason, observed=verdict.observed)
 
 

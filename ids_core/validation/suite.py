@@ -22,6 +22,7 @@ _SIMPLE_ARGUMENTS = {
     IN_SET: {"column", "value_set"},
 }
 _NAMING_COLUMNS = ("column", "column_A", "column_B", "column_list", "column_set")
+_ANY_FINITE = 1e19  # the bound with which a suite keeps out Infinity
 LABEL_IN_SUITES = "label"
 
 
@@ -65,7 +66,9 @@ class Rule:
                 ("min_value", "above" if given.get("strict_min") else "at least"),
                 ("max_value", "below" if given.get("strict_max") else "at most"),
             )
-            return " and ".join(f"{word} {given[end]:g}" for end, word in ends if given.get(end) is not None)
+            bounds = ((word, given[end]) for end, word in ends if given.get(end) is not None)
+            words = ("finite" if abs(bound) >= _ANY_FINITE else f"{word} {bound:g}" for word, bound in bounds)
+            return " and ".join(dict.fromkeys(words))
         arguments = ", ".join(f"{name}={value!r}" for name, value in given.items() if name != "column")
         return kind.removeprefix("expect_").replace("_", " ") + (f" ({arguments})" if arguments else "")
 

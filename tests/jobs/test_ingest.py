@@ -12,6 +12,7 @@ from ids_core.jobs.ingest import ingest
 from ids_core.jobs.rows import frame_rows, iter_batch, iter_file
 from ids_core.jobs.sources import choose_source, list_sources, source_schema
 from ids_core.jobs.workspace import Workspace
+from ids_core.sources.fingerprint import fingerprint
 from ids_core.storage import batches, keys
 from ids_core.storage.batches import list_batches, list_quarantined
 from tests.logs import connections, eve_event, flows, json_lines, save, table, with_cell, zeek_tsv
@@ -36,7 +37,8 @@ def test_the_same_content_is_stored_once(request, store, ids, tmp_path):
     assert "a.csv" in ws.store.read(keys.data_docs("cicflow/index.html")).decode()
 
 
-def test_a_few_bad_rows_are_set_aside_and_scoring_rejects_the_same(workspace, tmp_path):
+def test_a_few_bad_rows_are_set_aside_and_scoring_rejects_the_same(workspace, tmp_path, monkeypatch):
+    monkeypatch.setattr(Workspace, "threads", 2)
     path = save(tmp_path / "f.csv", with_cell(with_cell(flows(), 3, "Dst Port", "70000"), 9, "Idle Max", "x"))
     (result,) = ingest(workspace, [path])
     assert (result.status, result.rows_read, result.rows_accepted, result.rows_rejected) == (
@@ -146,7 +148,7 @@ def test_a_source_takes_one_format_and_never_both_real_and_simulated_rows(worksp
         save(tmp_path / "b.csv", flows().drop("Flow ID")),
     )
     zeek, real = (result.findings[0].reason for result in ingest(workspace, others, source="lab"))
-    assert "is a zeek log, but the source lab holds cicflow" in zeek
+    assert "is a zeek log, but the source lab is read as cicflow" in zeek
     assert "holds real rows, but the source lab holds SIMULATED" in real
 
 
@@ -182,6 +184,18 @@ def test_a_log_that_has_grown_gives_each_row_once(workspace, tmp_path, cut):
     ingest(workspace, [save(tmp_path / "conn.log", text[: len(json_lines(connections(25))) + cut])])
     ingest(workspace, [save(tmp_path / "conn.10:00:00.log.gz", gzip.compress(text.encode()))])
     assert stored(workspace, "zeek")["uid"].to_list() == [record["uid"] for record in connections()]
+
+
+def test_lines_written_during_ingest_wait_for_the_next_batch(workspace, tmp_path, monkeypatch):
+    path = save(tmp_path / "conn.log", json_lines(connections(25)))
+
+    def then_grow(*arguments):
+        found = fingerprint(*arguments)
+        save(path, json_lines(connections()))
+        return found
+
+    monkeypatch.setattr("ids_core.jobs.ingest.fingerprint", then_grow)
+    assert [ingest(workspace, [path])[0].rows_read for _ in range(2)] == [25, 15]
 
 
 def test_a_log_that_has_only_been_closed_is_a_duplicate(workspace, tmp_path):

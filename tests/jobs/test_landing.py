@@ -45,6 +45,13 @@ def test_a_file_that_grows_while_it_is_watched_waits(home, monkeypatch):
     assert take() == []
 
 
+def test_a_file_rotated_away_does_not_stop_its_group(workspace, home):
+    first, _ = (save(home / f"landing/{seed}.log", zeek_tsv(connections(seed=seed))) for seed in (1, 2))
+    (group,) = find_arrivals(workspace)
+    first.unlink()
+    assert [result.status for result in ingest_arrivals(workspace, group)] == ["accepted"]
+
+
 def test_a_sensors_own_folder_gives_its_rotated_connection_logs(home, tmp_path):
     save(tmp_path / "logs/2023-11-14/conn.22:00:00-23:00:00.log", zeek_tsv(connections()))
     save(tmp_path / "logs/2023-11-14/dns.22:00:00-23:00:00.log", "#fields\tts\tquery\n1.0\tx\n")
