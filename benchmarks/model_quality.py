@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.measure import dataset, print_results, scratch_workspace
+from ids_core.evaluation.assessment import predictions_of
 from ids_core.evaluation.metrics import Metrics, measure
 from ids_core.evaluation.predictions import Predictions
 from ids_core.evaluation.yardstick import YARDSTICK, plain_xgboost
@@ -46,8 +47,7 @@ def predict(ws: Workspace, run: Run, model: str, rows: pl.DataFrame) -> Predicti
     fit_model(ws, run, model)
     detector = load_candidate(ws, run, model)
     probabilities = detector.probabilities(detector.encoder.matrix(rows))
-    alert = detector.score(rows)["alert"].to_numpy()
-    return Predictions.of(run.classes, rows[LABEL], probabilities, detector.decide(probabilities), alert)
+    return predictions_of(detector, rows[LABEL], probabilities)
 
 
 def predict_plainly(ws: Workspace, run: Run, learnt: pl.DataFrame, rows: pl.DataFrame) -> Predictions:

@@ -49,7 +49,9 @@ def _between(rows: np.ndarray, categorical: np.ndarray, target: int, seed: int) 
         "k_neighbors": min(_NEIGHBOURS, len(rows) - 1),
         "random_state": seed,
     }
-    sampler = SMOTENC(np.flatnonzero(categorical), **options) if categorical.any() else SMOTE(**options)
+    sampler = (
+        SMOTENC(np.flatnonzero(categorical).tolist(), **options) if categorical.any() else SMOTE(**options)
+    )
     # The library insists on a second class, which it leaves as it is.
     padded, labels = np.concatenate([rows, rows[:1]]), np.append(np.zeros(len(rows), int), 1)
     return sampler.fit_resample(padded, labels)[0][len(padded) :]

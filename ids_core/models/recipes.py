@@ -46,8 +46,8 @@ DEFAULT = Recipe(
     smote_space="log",
     mixed_share=0.8,
     fold_share=0.25,
-    forest={"n_estimators": 32, "max_depth": 24, "max_samples": 0.4},
-    boosting={"n_estimators": 30, "max_bin": 64, "colsample_bytree": 0.3},
+    forest={"n_estimators": 24, "max_depth": 24, "max_samples": 0.35},
+    boosting={"n_estimators": 30, "colsample_bytree": 0.3},
     member=STACK_MEMBER.model_copy(
         update={"hidden": (128, 64), "epochs": 8, "benign_weight": 3.0, "max_steps": 1200}
     ),

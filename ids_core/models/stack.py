@@ -17,7 +17,8 @@ from ids_core.models.trees import Trees
 
 MEMBERS = ("forest", "xgboost", "dnn")
 _LEAST = 0.01  # added to each vote, so that no member alone can rule a class out
-_NETWORK_SAY = 0.3
+_SAY = np.array([0.75, 1.5, 0.75], np.float32)  # the power of each member's vote
+_NETWORK_SAY = 0.3  # the share of it that counts on which attack
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,4 +116,4 @@ def _pooled_logits(votes: np.ndarray) -> np.ndarray:
     logs = np.log(votes + np.float32(_LEAST))
     any_attack = np.log(1 - votes[:, -1, :1] + np.float32(_LEAST))
     logs[:, -1, 1:] = _NETWORK_SAY * logs[:, -1, 1:] + (1 - _NETWORK_SAY) * any_attack
-    return logs.sum(axis=1)
+    return _SAY @ logs
