@@ -76,7 +76,8 @@ incidents = sa.Table(
     sa.Column("notified", sa.Boolean, nullable=False),
     sa.Column("record", sa.JSON, nullable=False),
     sa.Index("ix_incidents_night", "night", "severity"),
-    sa.Index("ix_incidents_status", "status", "severity"),
+    sa.Index("ix_incidents_status", "status", "severity", "night"),
+    sa.Index("ix_incidents_severity", "severity"),
     sa.Index("ix_incidents_fingerprint", "fingerprint", "night"),
 )
 

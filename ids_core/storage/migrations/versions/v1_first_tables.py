@@ -54,7 +54,8 @@ def upgrade() -> None:
         *_required(sa.Boolean, "notified"),
         *_required(sa.JSON, "record"),
         sa.Index("ix_incidents_night", "night", "severity"),
-        sa.Index("ix_incidents_status", "status", "severity"),
+        sa.Index("ix_incidents_status", "status", "severity", "night"),
+        sa.Index("ix_incidents_severity", "severity"),
         sa.Index("ix_incidents_fingerprint", "fingerprint", "night"),
     )
     op.create_table(
