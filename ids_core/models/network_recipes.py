@@ -21,7 +21,7 @@ class NetworkRecipe(BaseModel):
 
     loss: Loss = "plain"
     gamma: float = 2.0  # of the focal loss
-    benign_weight: float = Field(default=1.0, gt=0)  # how much more often a benign row is drawn
+    benign_weight: float = Field(default=1.0, ge=1)  # how much more often a scarce benign row is drawn
     balance: float = Field(default=0.0, ge=0, le=1)  # rows are drawn by class size ** -balance
 
     learning_rate: float = Field(default=1e-3, gt=0)

@@ -23,6 +23,7 @@ Criterion = Callable[[Tensor, Tensor], Tensor]  # logits and labels -> the mean 
 Adversary = Callable[[Network, Tensor, Tensor, Criterion], Tensor]
 
 _WARM_UP = 0.15  # share of a one-cycle run
+_BENIGN_ODDS = 1.25  # against attacks in a batch: `benign_weight` raises them no further
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -51,10 +52,8 @@ def fit_network(
         matrix, labels, weights = matrix[~held], labels[~held], weights[~held]
     rows, targets = torch.tensor(matrix, dtype=torch.float32), torch.tensor(labels, dtype=torch.int64)
     sizes = [len(encoder.categories[c.name]) if c.kind == "category" else None for c in encoder.columns]
-    counts = np.bincount(labels, minlength=n_classes).clip(min=1)
-    chances = weights * counts[labels].astype(float) ** -recipe.balance
-    chances[labels == 0] *= recipe.benign_weight
-    criterion = _criterion(recipe, counts)
+    chances = _chances(labels, weights, recipe)
+    criterion = _criterion(recipe, np.bincount(labels, minlength=n_classes).clip(min=1))
 
     with repeatable(seed):
         network = Network(sizes, n_classes, recipe)
@@ -106,6 +105,19 @@ def _stratified_share(labels: np.ndarray, share: float, seed: int) -> np.ndarray
         rows = np.flatnonzero(labels == label)
         held[random.choice(rows, int(share * len(rows)), replace=False)] = True
     return held
+
+
+def _chances(labels: np.ndarray, weights: np.ndarray, recipe: NetworkRecipe) -> np.ndarray:
+    """How often each row is drawn.
+
+    Labelled sets are often mostly attacks, and real traffic is not: there, a few benign rows given a rare
+    attack's name outnumber that attack.
+    """
+    chances, benign = weights * np.bincount(labels)[labels].astype(float) ** -recipe.balance, labels == 0
+    if benign.any():
+        enough = _BENIGN_ODDS * chances[~benign].sum() / chances[benign].sum()
+        chances[benign] *= np.clip(enough, 1, recipe.benign_weight)
+    return chances
 
 
 def _criterion(recipe: NetworkRecipe, counts: np.ndarray) -> Criterion:

@@ -9,7 +9,7 @@ from ids_core.errors import InputError
 from ids_core.models import network as network_module
 from ids_core.models.network import Network
 from ids_core.models.network_recipes import DEFAULT_DNN, LEXIS, STACK_MEMBER, STACKING_PAPER
-from ids_core.models.network_training import _Adam, _criterion, _epochs, fit_network
+from ids_core.models.network_training import _Adam, _chances, _criterion, _epochs, fit_network
 from tests.robustness.toys import QUICK, toy_table
 
 MATRIX, LABELS, ENCODER = toy_table()
@@ -103,6 +103,12 @@ def test_an_epoch_draws_rows_by_their_weight():
     (uneven,) = _epochs(np.array([3.0, 0, 0, 1]), 4, 1, seed=0)
     assert sorted(torch.cat(even).tolist()) == list(range(10))
     assert sorted(torch.cat(uneven).tolist()) == [0, 0, 0, 3]
+
+
+@pytest.mark.parametrize(("benign_rows", "weight"), [(5, 6), (50, 2.5), (900, 1)])
+def test_benign_rows_are_favoured_only_while_they_are_scarce(benign_rows, weight):
+    labels = np.repeat([0, 1], [benign_rows, 100])
+    assert _chances(labels, np.ones(len(labels)), DEFAULT_DNN)[[0, -1]].tolist() == [weight, 1]
 
 
 def test_steps_are_those_of_torchs_adam():
