@@ -3,8 +3,9 @@
 
 Every night at 01:00, trains each source that has something new: a snapshot of its history, the stack's
 folds side by side, then each model's fit and calibration, its evaluation, the attacks on it, and the gate.
-Every model is registered in MLflow; only one that passes the gate becomes `champion`. `ids_report` starts
-when this run's models are registered, and also when the run was skipped or failed.
+`learn_normal` trains the anomaly detector, which needs no labels. Every model is registered in MLflow; only
+one that passes the gate becomes `champion`. `ids_report` starts when this run's models are registered, and
+also when the run was skipped or failed.
 
 | What you see | What to do |
 |---|---|
@@ -16,7 +17,6 @@ when this run's models are registered, and also when the run was skipped or fail
 | The new champion does badly | `ids models rollback` |
 """
 
-import logging
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
@@ -25,9 +25,7 @@ from airflow.providers.standard.operators.hitl import HITLOperator
 from airflow.sdk import Param, TriggerRule, dag, get_current_context, task, task_group
 
 from ids_airflow.defaults import RETRAIN_FINISHED, dag_defaults, fail_run, source_param, workspace
-from ids_airflow.training import open_run, recipe_param, seed_param
-
-log = logging.getLogger(__name__)
+from ids_airflow.training import open_run, recipe_param, seed_param, standing
 
 Key = dict[str, Any]  # a source and a run id, with a fold's number or a model's name
 PROMOTE, KEEP = "Promote", "Keep the champion"
@@ -50,22 +48,31 @@ PROMOTE, KEEP = "Promote", "Keep the champion"
     **dag_defaults(__doc__, task_timeout=timedelta(hours=3), run_timeout=timedelta(hours=23, minutes=30)),
 )
 def ids_retrain() -> None:
-    def order() -> dict[str, Any]:
-        params = get_current_context()["params"]
-        models = {} if params["model"] == "all" else {"models": [params["model"]]}
-        return {"recipe": params["recipe"], "seed": params["seed"], **models}
+    def asked() -> dict[str, Any]:
+        params = dict(get_current_context()["params"])
+        return params | {"model": None if params["model"] == "all" else params["model"]}
 
     @task
-    def find_sources() -> list[str]:
-        from ids_core.jobs.train import sources_to_retrain
+    def find_sources(kind: str) -> list[str]:
+        from ids_core.jobs.train import due_sources
 
-        return sources_to_retrain(workspace(), get_current_context()["params"]["source"], **order())
+        order = asked()
+        return due_sources(workspace(), order["source"], order["model"], order["recipe"], order["seed"])[kind]
+
+    @task(map_index_template="{{ task.op_kwargs.source }}")
+    def learn_normal(source: str) -> Key:
+        from ids_core.jobs.anomaly import train_anomaly
+
+        return standing(train_anomaly(workspace(), source, asked()["seed"]))
 
     @task(map_index_template="{{ task.op_kwargs.source }}")
     def snapshot(source: str) -> dict[str, list[Key]]:
+        from ids_core.jobs.runs import MODELS
         from ids_core.jobs.snapshot import take_snapshot
 
-        run = take_snapshot(workspace(), source, **order())
+        order = asked()
+        models = [order["model"]] if order["model"] else MODELS
+        run = take_snapshot(workspace(), source, models, order["recipe"], order["seed"])
         key = {"source": source, "run": run.id}
         return {
             "folds": [{**key, "fold": fold} for fold in range(run.folds) if "stack" in run.models],
@@ -106,18 +113,17 @@ def ids_retrain() -> None:
         def register(key: Key) -> Key:
             from ids_core.jobs import promotion
 
-            result = promotion.register(*open_run(key), key["model"])
-            log.info("Version %d is %s: %s", result.version, result.status, " ".join(result.reasons))
-            return {**key, "version": result.version, "status": result.status}
+            return standing(promotion.register(*open_run(key), key["model"]))
 
         registered = register(key)
         fit(key) >> [evaluate(key), attack(key)] >> registered
         return registered
 
     @task(trigger_rule=TriggerRule.ALL_DONE, outlets=[RETRAIN_FINISHED])
-    def finish(versions: Sequence[Key] | None) -> list[Key]:
+    def finish(*kinds: Sequence[Key] | None) -> list[Key]:
         """Starts the report, and passes on the versions that wait for approval."""
-        return [version for version in versions or () if version and version["status"] == "waiting"]
+        versions = (version for kind in kinds for version in kind or () if version)
+        return [version for version in versions if version["status"] == "waiting"]
 
     @task_group
     def approval(version: Key) -> None:
@@ -144,13 +150,14 @@ def ids_retrain() -> None:
         )
         record(version, approve.output)
 
-    snapshots = snapshot.expand(source=find_sources())
+    detectors = learn_normal.expand(source=find_sources.override(task_id="find_any")("anomaly"))
+    snapshots = snapshot.expand(source=find_sources.override(task_id="find_labelled")("classifier"))
     folds = fit_fold.expand(key=gather.override(task_id="list_folds")(snapshots, "folds"))
     models = gather.override(task_id="list_models")(snapshots, "models")
     folds >> models
     versions = candidate.expand(key=models)
-    approval.expand(version=finish(versions))
-    [snapshots, versions] >> fail_run()
+    approval.expand(version=finish(versions, detectors))
+    [snapshots, versions, detectors] >> fail_run()
 
 
 ids_retrain()

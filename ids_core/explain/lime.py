@@ -25,7 +25,11 @@ def lime_weights(predict: Predict, row: np.ndarray, background: np.ndarray, targ
     random = np.random.default_rng(0)
     varies = (background != row).any(0)
     kept = random.random((_SAMPLES, len(row))) < random.random((_SAMPLES, 1))
-    outputs = predict(np.where(kept, row, background[np.arange(_SAMPLES) % len(background)]))[:, target]
+    donor = np.arange(_SAMPLES) % len(background)
+    outputs = predict(np.where(kept, row, background[donor]))[:, target].astype(np.float64)
+    # Which background row a sample drew says nothing about the row's features, so that noise is taken out.
+    alone = predict(background)[:, target]
+    outputs -= (alone - alone.mean())[donor] * (1 - kept[:, varies].sum(1) / max(varies.sum(), 1))
 
     present = kept[:, varies].astype(np.float64)
     swapped = (1 - present).sum(1)

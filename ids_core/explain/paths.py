@@ -15,7 +15,7 @@ from ids_core.explain.explanation import Explanation
 Predict = Callable[[np.ndarray], np.ndarray]
 
 _FLAT = 0.1  # a change in probability that is not worth locating
-_FIRST_STRETCHES = 2  # cut before any is judged flat, so that a rise and a fall seldom hide each other
+_FIRST_STRETCHES = 8  # cut before any is judged flat, so that a rise and a fall seldom hide each other
 _STEPS = 16_000  # about as many steps on all of a row's paths together: fewer features get more paths
 _BLOCK_STEPS = 1_000_000
 
@@ -36,7 +36,7 @@ def _gains(
     known: np.ndarray,
     flat: float,
 ) -> np.ndarray:
-    """The change at each feature's step, as [paths, features]. `known` is the output at each start and end."""
+    """The change at each feature's step, as [paths, features]. `known` is the output at both ends."""
     # A feature that already has the row's value takes no step, and gets nothing from that path.
     differs = starts != ends
     step = np.empty(starts.shape, np.int16)

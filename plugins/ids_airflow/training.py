@@ -1,5 +1,6 @@
 """What the DAGs that train have in common."""
 
+import logging
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import Param
@@ -8,7 +9,10 @@ from ids_airflow.defaults import workspace
 
 if TYPE_CHECKING:
     from ids_core.jobs.runs import Run
+    from ids_core.jobs.versions import TrainResult
     from ids_core.jobs.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 
 def recipe_param() -> Param:
@@ -37,3 +41,9 @@ def open_run(key: dict[str, Any]) -> tuple["Workspace", "Run"]:
 
     ws = workspace()
     return ws, load_run(ws, key["source"], key["run"])
+
+
+def standing(result: "TrainResult") -> dict[str, Any]:
+    """Logs what the gate decided, and returns what later tasks need to know of the version."""
+    log.info("Version %d is %s: %r", result.version, result.status, result.reasons)
+    return result.model_dump(mode="json", include={"source", "model", "version", "status", "mlflow_run"})
