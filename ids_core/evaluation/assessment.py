@@ -13,6 +13,8 @@ from ids_core.evaluation.predictions import Predictions
 if TYPE_CHECKING:
     from ids_core.models.detector import Detector
 
+_MUFFLED_SHARE = 0.2
+
 
 class Assessment(BaseModel):
     """Members and the yardstick have no threshold: they alert where their likeliest class is an attack."""
@@ -34,3 +36,15 @@ def predictions_of(
     return Predictions.of(
         detector.classes, labels, probabilities, detector.decide(probabilities), alert, weights
     )
+
+
+def threshold_warnings(said: Predictions) -> list[str]:
+    """Where a few benign rows look like attacks, the false-alarm budget can silence attacks that are known."""
+    attacks = int(said.attack.sum())
+    muffled = int((said.attack & (said.predicted != 0) & ~said.alert).sum())
+    if muffled <= _MUFFLED_SHARE * attacks:
+        return []
+    return [
+        f"{muffled:,} of {attacks:,} test attacks are labelled as attacks but stay under the alert threshold; "
+        'to hear of them, raise training.false_alarm_budget or set training.threshold = "youden"'
+    ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ids_core.errors import NightshiftError
-from ids_core.evaluation.assessment import Assessment
+from ids_core.evaluation.assessment import Assessment, threshold_warnings
 from ids_core.evaluation.comparison import MACRO_F1, figures
 from ids_core.evaluation.label_audit import FAINT_SKILL
 from ids_core.evaluation.metrics import Metrics
@@ -59,6 +59,7 @@ def judge(
             hearing.meet_champions(champion, versions)
             hearing.check_retention(champion, labels.disputed)
         hearing.meet_yardstick()
+        verdict.warnings += threshold_warnings(hearing.trial.said)
     hearing.conclude(champion)
     return verdict
 
@@ -166,7 +167,8 @@ class _Hearing:
             check.binding = check.figure == MACRO_F1 and (behind_champion or (guessing and learnable))
             verdict.checks.append(check)
             if check.figure == MACRO_F1 and not check.passed:
-                (verdict.faults if check.binding else verdict.warnings).append(str(check))
+                found = verdict.faults if check.binding else verdict.warnings
+                found.append(f"it trails the yardstick: {check}")
         if guessing and not learnable:
             verdict.warnings.append(
                 f"its labels are hardly better than guesses, and so are those of {YARDSTICK}: these features "

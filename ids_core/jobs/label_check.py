@@ -85,21 +85,24 @@ def check_new_labels(
 
 
 def check_all_labels(ws: Workspace, run: Run, challenger: Detector, metrics: Metrics) -> LabelCheck:
-    """With no skilful champion to ask, labels are noise if they follow neither the features nor the time."""
+    """With no skilful champion to ask, labels are noise only if they follow nothing at all."""
     if is_skilful(metrics):
         return LabelCheck()
     rows = _labelled_rows(ws, run).sort(TIME, BATCH, ROW)
     if rows.is_empty():
         return LabelCheck()
     labels = class_codes(rows[LABEL], run.classes)
-    sample = audit_sample(labels)
-    matrix, keys = challenger.encoder.matrix(rows[sample]), rows[KEY].to_numpy()[sample]
-    by_learner, by_time = learnable_skill(matrix, labels[sample], keys, ws.threads), neighbour_skill(labels)
-    if not (by_learner and by_learner.below(FAINT_SKILL) and by_time and by_time.below(FAINT_SKILL)):
+    keys, sample = rows[KEY].to_numpy(), audit_sample(labels)
+    skills = (
+        learnable_skill(challenger.encoder.matrix(rows[sample]), labels[sample], keys[sample], ws.threads),
+        neighbour_skill(labels),
+        neighbour_skill(labels[np.argsort(keys, kind="stable")]),
+    )
+    if not all(found and found.below(FAINT_SKILL) for found in skills):
         return LabelCheck()
     fault = (
-        f"the labels look shuffled: they follow neither the features (skill {by_learner.value:z.2f}, where "
-        f"0 is guessing) nor the labels of neighbouring rows ({by_time.value:z.2f})"
+        "the labels look shuffled: they follow neither the features, nor the labels of the rows around them, "
+        "nor those of identical rows"
     )
     return LabelCheck([fault], noisy=rows[BATCH].unique().sort().to_list())
 

@@ -159,9 +159,12 @@ def open_model(
 
 
 def _read(ws: Workspace, champion: Champion, reading: Reading, progress: Progress) -> Iterator[pl.DataFrame]:
+    columns = None
     for rows in iter_file(ws, reading.source, Path(reading.file)):
         try:
-            champion.detector.encoder.matrix(rows.clear())
+            if rows.columns != columns:
+                champion.detector.encoder.matrix(rows.clear())
+            columns = rows.columns
         except NightshiftError as error:
             raise InputError(reading.file, str(error)) from error
         reading.count(rows)

@@ -37,7 +37,7 @@ class Trial:
         attacks = [figure for figure in self._attacks if only is None or figure in only]
         if attacks and len(self._hostile.rows):
             theirs = {figure: self._hostile._surviving(rival, figure) for figure in attacks}
-            # A trick that hides one flow of an attack tool hides most of them, so the evidence is the classes.
+            # A trick that hides one flow of an attack tool hides most of them: classes are the evidence.
             checks += self._hostile.compare(
                 self._challenger_surviving, theirs, name, self._hostile.said.truth
             )

@@ -43,7 +43,7 @@ def _roc(curves: Curves) -> "Axes":
     axes.plot(rates, curves.roc.x, label="Guessing", **_GUIDE)
     axes.set_xticks(range(-4, 1), ["0.01%", "0.1%", "1%", "10%", "100%"])
     axes.set(xlim=(-4.5, 0), ylim=(-0.02, 1.03))
-    _legend(axes, "center left")
+    _legend(axes, "best")
     return axes
 
 

@@ -67,6 +67,7 @@ def quiet_mlflow() -> None:
     """Call before importing MLflow, which reads most of these switches only once."""
     os.environ.setdefault("MLFLOW_CONFIGURE_LOGGING", "false")
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
     os.environ.setdefault("MLFLOW_DISABLE_AGENT_HINT", "true")
     # Or it copies the lock file of whatever project the working directory holds into the model.
     os.environ.setdefault("MLFLOW_UV_AUTO_DETECT", "false")

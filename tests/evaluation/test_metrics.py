@@ -7,6 +7,7 @@ from scipy import stats
 from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 
+from ids_core.evaluation.assessment import threshold_warnings
 from ids_core.evaluation.curves import trace_curves
 from ids_core.evaluation.intervals import auc_interval, rate_interval
 from ids_core.evaluation.metrics import confusion_matrix, kappa, macro_auc, macro_f1, measure
@@ -60,6 +61,14 @@ def test_misses_and_false_alarms_follow_the_alert_and_not_the_label():
     assert (found.missed_attacks, found.false_alarms, found.false_alarms_per_million) == (1, 1, 500_000)
     assert found.confusion == {"Benign": {"Benign": 2, "DoS": 0}, "DoS": {"Benign": 2, "DoS": 1}}
     assert found.classes["DoS"].alerts == 2
+
+
+def test_a_threshold_that_silences_known_attacks_is_warned_of():
+    labels, probabilities = pl.Series(["Benign", "DoS", "DoS"]), np.array([[1, 0], [0.3, 0.7], [0, 1]])
+    usual = Predictions.of(CLASSES[:2], labels, probabilities)
+    strict = Predictions.of(CLASSES[:2], labels, probabilities, alert=probabilities[:, 1] > 0.9)
+    assert threshold_warnings(usual) == []
+    assert "1 of 2 test attacks" in threshold_warnings(strict)[0]
 
 
 def test_a_class_that_the_model_does_not_know_counts_against_it():

@@ -1,6 +1,7 @@
 import socket
 import subprocess
 import sys
+from threading import Thread
 
 import pytest
 
@@ -8,20 +9,20 @@ from ids_core.errors import StorageError
 from ids_core.storage.registry import Registry, TrainingData
 
 
-def fill(registry, folder):
+def fill(registry, folder, name="zeek-dnn"):
     (folder / "model").mkdir(parents=True)
     (folder / "model" / "weights").write_text("1 2 3")
     data = [TrainingData("monday.csv", "abc123", "s3://logs/batches/abc123", 10)]
-    added = [registry.add("zeek-dnn", folder, {"run": run}, {"seed": 0}, {"f1": 0.5}, data) for run in "abc"]
+    added = [registry.add(name, folder, {"run": run}, {"seed": 0}, {"f1": 0.5}, data) for run in "abc"]
     registry.set_champion(added[1])
     registry.tag(added[0], "status", "refused")
 
 
-def check(registry):
-    versions = registry.versions("zeek-dnn")
+def check(registry, name="zeek-dnn"):
+    versions = registry.versions(name)
     assert [(each.number, each.champion) for each in versions] == [(1, False), (2, True), (3, False)]
     assert versions[0].tags == {"run": "a", "status": "refused"}
-    assert registry.champion("zeek-dnn") == versions[1]
+    assert registry.champion(name) == versions[1]
     assert registry.champion("zeek-stack") is None
     with registry.reading(versions[1], "model") as folder:
         assert (folder / "weights").read_text() == "1 2 3"
@@ -37,6 +38,23 @@ def embedded(tmp_path_factory):
 
 def test_an_embedded_registry_keeps_versions_tags_files_and_the_alias(embedded):
     check(embedded)
+
+
+def test_a_server_does_the_same_and_prints_nothing(embedded, tmp_path, monkeypatch, capfd):
+    from mlflow.server import app, handlers
+    from werkzeug.serving import make_server
+
+    monkeypatch.chdir(tmp_path)
+    handlers.initialize_backend_stores(embedded.uri, embedded.uri, str(tmp_path / "served"))
+    server = make_server("127.0.0.1", 0, app)
+    Thread(target=server.serve_forever, daemon=True).start()
+    try:
+        registry = Registry(f"http://127.0.0.1:{server.port}")
+        fill(registry, tmp_path / "files", "served-dnn")
+        check(registry, "served-dnn")
+    finally:
+        server.shutdown()
+    assert capfd.readouterr().out == ""
 
 
 def test_reading_the_tables_directly_agrees_with_mlflow(embedded):
