@@ -71,9 +71,9 @@ def _number_nature(values: pl.Series, ranks: np.ndarray, stretches: np.ndarray) 
 def _text_nature(values: pl.Series, ranks: np.ndarray, stretches: np.ndarray) -> str | None:
     if values.cast(pl.String).str.contains(_DATE_OR_TIME).sum() >= 0.9 * len(values):
         return "it holds dates or times"
-    changes = np.count_nonzero(np.diff(ranks)[np.diff(stretches) == 0])
-    firsts = len(np.unique(np.column_stack([stretches, ranks]), axis=0)) - (stretches.max() + 1)
-    if changes >= _FEWEST_STEPS and firsts >= 0.95 * changes:
+    # Across classes too: in a file sorted by command, a command never comes back within one class.
+    changes = np.count_nonzero(np.diff(ranks))
+    if changes >= _FEWEST_STEPS + stretches.max() and len(np.unique(ranks)) >= 0.9 * changes:
         return "its values never come back, as a clock's or counter's do not"
     return None
 

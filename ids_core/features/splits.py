@@ -21,6 +21,9 @@ EVERY_FOLD = -1  # a training row that no fold holds out
 # Per class and day. Few test blocks keep most test rows far in time from any that was learnt.
 _TEST_BLOCKS = 4
 _CALIBRATION_BLOCKS = 12
+# A row with more copies than both would outweigh the rest of a part, and is sure to be met again.
+_COMMON_QUANTILE = 0.75  # among the distinct rows of its class
+_COMMON_COPIES = 5
 
 
 def split_in_time(rows: pl.DataFrame, test: float, calibration: float, folds: int, seed: int) -> pl.DataFrame:
@@ -29,19 +32,21 @@ def split_in_time(rows: pl.DataFrame, test: float, calibration: float, folds: in
     Identical rows move as one, in the rarest of their classes and at the time of the first of them. Each day
     gives its own test and calibration blocks, so a row keeps its part as days are added, and the newest rows
     are learnt. A fold is one stretch of the rest. Rows with no time come first, in random order. Rows with a
-    verdict, and classes with fewer rows than folds, are learnt in every fold.
+    verdict, very common rows, and classes with fewer rows than folds are learnt in every fold.
     """
     arrival = pl.struct(pl.col(TIME).to_physical().fill_null(-(2**63)), pl.lit(row_lots(rows, seed)))
+    usual = pl.col("copies").quantile(_COMMON_QUANTILE).over(LABEL).clip(lower_bound=_COMMON_COPIES)
     groups = (
         rows.select(KEY, LABEL, VERDICT, TIME, order=arrival.rank("ordinal"), size=pl.len().over(LABEL))
         .sort("size", LABEL, "order")
         .group_by(KEY, maintain_order=True)
-        .agg(pl.first(LABEL, "order"), pl.any(VERDICT), day=pl.first(TIME).dt.date())
+        .agg(pl.first(LABEL, "order"), pl.any(VERDICT), day=pl.first(TIME).dt.date(), copies=pl.len())
+        .with_columns(free=~pl.col(VERDICT) & (pl.col("copies") <= usual))
         .sort("order")
         .with_row_index()
     )
     part, fold = np.zeros(len(groups), np.int8), np.full(len(groups), EVERY_FOLD, np.int8)
-    for own in groups.filter(~pl.col(VERDICT)).partition_by(LABEL):
+    for own in groups.filter("free").partition_by(LABEL):
         members, days = own["index"].to_numpy(), own["day"].rle().struct.field("len").to_numpy()
         ends = np.cumsum(days, dtype=int)
         # Rounding the running total lets days of a few rows add up to their share.

@@ -9,7 +9,7 @@ import polars as pl
 from ids_core.features.encoding import Encoder
 from ids_core.features.examples import Examples
 from ids_core.features.smote import synthetic_rows
-from ids_core.features.splits import FOLD, KEY, VERDICT, WEIGHT
+from ids_core.features.splits import EVERY_FOLD, FOLD, KEY, VERDICT, WEIGHT
 from ids_core.jobs.runs import Run
 from ids_core.sources.schema import LABEL
 
@@ -56,6 +56,18 @@ class TrainingSet:
     @property
     def folds(self) -> np.ndarray:
         return self._learnt[FOLD].to_numpy()
+
+    @property
+    def by_fold(self) -> np.ndarray:
+        """The positions of the examples that some fold holds out, fold after fold."""
+        return np.argsort(self.folds, kind="stable")[np.count_nonzero(self.folds == EVERY_FOLD) :]
+
+    @cached_property
+    def stands_for(self) -> np.ndarray:
+        """For each class, how many rows of the history a sampled row stands for."""
+        run = self.run
+        sampled = [sum(part.get(label, 0) for part in run.rows.values()) for label in run.classes]
+        return np.array([run.labels[label] for label in run.classes]) / sampled
 
     @property
     def copies(self) -> np.ndarray:

@@ -11,33 +11,37 @@ from ids_core.settings.training import CalibrationChoice
 Method = Literal["none", "temperature", "sigmoid", "isotonic"]
 _SIMPLEST_FIRST: tuple[Method, ...] = ("temperature", "sigmoid", "isotonic")
 _FOLDS = 4
-_FEWEST_ROWS = 20  # of a class, for a curve of its own
+_FEWEST_ROWS = 20  # of attacks and of benign rows, for a curve
 _SURE = 1e-9
 _TIE_BREAK = 1e-3  # the share of the model's own probability that keeps isotonic steps in order
 
 
 class Calibration(BaseModel):
-    """Adds `offsets`, divides by `temperature`, then bends each class that has a curve."""
+    """Adds `offsets` to the logits and divides by `temperature`; then may bend the attack probability.
+
+    The attack classes keep their proportions, so calibration never turns one attack into another.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     method: Method = "none"
     offsets: list[float]
     temperature: float = 1.0
-    sigmoids: dict[int, tuple[float, float]] = {}  # slope and intercept, on the logit of the probability
-    steps: dict[int, tuple[list[float], list[float]]] = {}
+    sigmoid: tuple[float, float] | None = None  # slope and intercept, on the log odds of an attack
+    steps: tuple[list[float], list[float]] | None = None
     held_out_loss: dict[Method, float] = {}
 
     def apply(self, logits: np.ndarray) -> np.ndarray:
-        probabilities = softmax((logits + np.array(self.offsets)) / self.temperature, axis=1)
-        if not (self.sigmoids or self.steps):
+        scaled = (logits + np.array(self.offsets)) / self.temperature
+        probabilities = softmax(scaled, axis=1)
+        attack = 1 - probabilities[:, :1]
+        if self.sigmoid:
+            attack = expit(self.sigmoid[0] * _odds(attack) + self.sigmoid[1])
+        elif self.steps:
+            attack = (1 - _TIE_BREAK) * np.interp(attack, *self.steps) + _TIE_BREAK * attack
+        else:
             return probabilities
-        for label, (slope, intercept) in self.sigmoids.items():
-            probabilities[:, label] = expit(slope * _odds(probabilities[:, label]) + intercept)
-        for label, (before, after) in self.steps.items():
-            own = probabilities[:, label]
-            probabilities[:, label] = (1 - _TIE_BREAK) * np.interp(own, before, after) + _TIE_BREAK * own
-        return probabilities / probabilities.sum(axis=1, keepdims=True)
+        return np.hstack([1 - attack, attack * softmax(scaled[:, 1:], axis=1)])
 
     def losses(self, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
         return -np.log(self.apply(logits)[np.arange(len(labels)), labels].clip(_SURE))
@@ -45,17 +49,14 @@ class Calibration(BaseModel):
     def fitted(self, method: Method, logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Self:
         if method == "none" or not len(labels):
             return self
-        if method == "temperature":
-            temperature = _temperature(logits + np.array(self.offsets), labels, weights)
-            return self.model_copy(update={"method": method, "temperature": temperature})
-        probabilities, counts = self.apply(logits), np.bincount(labels)
-        field, fit = ("sigmoids", _sigmoid) if method == "sigmoid" else ("steps", _isotonic)
-        curves = {
-            label: fit(probabilities[:, label], _targets(labels == label), weights)
-            for label, count in enumerate(counts)
-            if min(count, len(labels) - count) >= _FEWEST_ROWS
-        }
-        return self.model_copy(update={"method": method, field: curves})
+        temperature = _temperature(logits + np.array(self.offsets), labels, weights)
+        tempered = self.model_copy(update={"method": "temperature", "temperature": temperature})
+        attacks = labels > 0
+        if method == "temperature" or min(attacks.sum(), (~attacks).sum()) < _FEWEST_ROWS:
+            return tempered
+        field, fit = ("sigmoid", _sigmoid) if method == "sigmoid" else ("steps", _isotonic)
+        curve = fit(1 - tempered.apply(logits)[:, 0], _targets(attacks), weights)
+        return tempered.model_copy(update={"method": method, field: curve})
 
 
 def calibrate(

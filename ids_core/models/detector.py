@@ -1,14 +1,12 @@
 """A trained classifier with all that it needs to score raw rows, saved in formats that run no code."""
 
 import hashlib
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import polars as pl
-import torch
 from pydantic import BaseModel, ValidationError
 from safetensors.numpy import load_file, save_file
 
@@ -16,6 +14,7 @@ from ids_core.errors import InputError
 from ids_core.features.encoding import Encoder
 from ids_core.features.fingerprints import row_keys
 from ids_core.models.calibration import Calibration
+from ids_core.models.cores import map_blocks
 from ids_core.models.network import Network
 from ids_core.models.stack import MEMBERS, Stack
 from ids_core.models.thresholds import decide
@@ -72,15 +71,7 @@ class Detector:
     def probabilities(self, matrix: np.ndarray) -> np.ndarray:
         """Calibrated, as [rows, classes]. Uses as many cores as `torch.set_num_threads` allows."""
         blocks = np.array_split(matrix, len(matrix) // _BLOCK_ROWS + 1)
-        threads = min(torch.get_num_threads(), len(blocks))
-        if threads == 1:
-            return np.concatenate([self._block_probabilities(block) for block in blocks])
-        allowed = torch.get_num_threads()
-        try:
-            with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-                return np.concatenate(list(pool.map(self._block_probabilities, blocks)))
-        finally:
-            torch.set_num_threads(allowed)
+        return map_blocks(self._block_probabilities, blocks)
 
     def _block_probabilities(self, matrix: np.ndarray) -> np.ndarray:
         return self.calibration.apply(self.model.logits(matrix))

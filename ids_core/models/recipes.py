@@ -24,6 +24,7 @@ class Recipe(BaseModel):
     fold_share: float  # of a large attack class, that a fold's members learn from
     forest: dict[str, Any]  # each library's own options
     boosting: dict[str, Any]
+    boosting_columns: int | None  # that each of its trees may read
     member: NetworkRecipe
     meta: dict[str, Any]
     meta_corrects_vote: bool  # the meta-learner starts from the members' pooled vote, not from nothing
@@ -36,6 +37,14 @@ class Recipe(BaseModel):
     threshold: ThresholdRule
     false_alarm_budget: float = 0.0
 
+    def boosting_options(self, features: int) -> dict[str, Any]:
+        """A wide table gives each tree a sample of its columns. A narrow one gets more trees instead."""
+        if self.boosting_columns is None:
+            return self.boosting
+        share = self.boosting_columns / features
+        rounds = round(self.boosting["n_estimators"] * min(max(share, 1), 3))
+        return self.boosting | {"colsample_bytree": min(share, 1), "n_estimators": rounds}
+
 
 DEFAULT = Recipe(
     as_published=False,
@@ -47,7 +56,8 @@ DEFAULT = Recipe(
     mixed_share=0.8,
     fold_share=0.25,
     forest={"n_estimators": 24, "max_depth": 24, "max_samples": 0.35},
-    boosting={"n_estimators": 30, "colsample_bytree": 0.3},
+    boosting={"n_estimators": 30},
+    boosting_columns=25,
     member=STACK_MEMBER.model_copy(
         update={"hidden": (128, 64), "epochs": 8, "benign_weight": 3.0, "max_steps": 1200}
     ),
@@ -70,6 +80,7 @@ PAPER = Recipe(
     fold_share=1.0,
     forest={},
     boosting={},
+    boosting_columns=None,
     member=STACKING_PAPER,
     meta={},
     meta_corrects_vote=False,

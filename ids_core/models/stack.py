@@ -70,7 +70,9 @@ def fit_members(examples: Examples, encoder: Encoder, recipe: Recipe, seed: int,
 
     each = max(1, (threads - 1) // 2)
     with ThreadPoolExecutor(threads) as pool:
-        boosting = pool.submit(fit_boosting, examples, recipe.boosting, seed, each)
+        boosting = pool.submit(
+            fit_boosting, examples, recipe.boosting_options(len(encoder.columns)), seed, each
+        )
         network = pool.submit(
             fit_network,
             examples.matrix,
