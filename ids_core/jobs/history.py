@@ -1,6 +1,6 @@
 """Reads stored batches, and what the batches around them add: context, and the sensor's alerts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from weakref import WeakKeyDictionary
 
@@ -20,19 +20,15 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 _last_run: WeakKeyDictionary[Workspace, tuple[list[str], dict[str, pl.DataFrame]]] = WeakKeyDictionary()
 
 
-def read_parts(
-    ws: Workspace, batch: Manifest, columns: Sequence[str] | None = None
-) -> Iterator[pl.DataFrame]:
+def read_parts(ws: Workspace, batch: Manifest, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
     for key in batch.part_keys:
         yield _read(ws, key, columns)
 
 
-def _read(ws: Workspace, key: str, columns: Sequence[str] | None = None) -> pl.DataFrame:
+def _read(ws: Workspace, key: str, columns: list[str] | None = None) -> pl.DataFrame:
     try:
         with ws.store.reading(key) as path:
-            return pl.read_parquet(
-                path, columns=columns and list(columns), glob=False, hive_partitioning=False
-            )
+            return pl.read_parquet(path, columns=columns, glob=False, hive_partitioning=False)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, FileNotFoundError) as error:
         cause = "is damaged or missing; restore it, or remove the batch's folder and ingest its file again"
         raise InputError(ws.store.url(key), cause) from error

@@ -85,7 +85,8 @@ def ingest(
 
 def retry(ws: Workspace, ids: list[str], **options: str | None) -> list[IngestResult]:
     """Ingests quarantined files again, from their copies, with the options they came with or new ones."""
-    results, intakes = [], {}
+    results: list[IngestResult] = []
+    intakes: dict[object, Intake] = {}
     for record in choose_quarantined(ws, ids):
         chosen = record.options | {name: value for name, value in options.items() if value is not None}
         intake = intakes.setdefault(tuple(sorted(chosen.items())), Intake(ws, **chosen))

@@ -27,6 +27,7 @@ from ids_core.validation.suite import builtin_text, parse_suite
 def iter_batch(ws: Workspace, manifest: Manifest) -> Iterator[pl.DataFrame]:
     """A batch's accepted rows in order, in bounded chunks, with BATCH and their context."""
     format = source_format(ws, manifest.source)
+    chunks: Iterator[pl.DataFrame]
     chunks = (part.with_columns(pl.lit(manifest.id).alias(BATCH)) for part in read_parts(ws, manifest))
     if isinstance(format, Table):  # its schema may have been edited since
         kinds = {c.name: pl.Float64 if c.kind == "number" else pl.String for c in format.columns}
@@ -36,7 +37,7 @@ def iter_batch(ws: Workspace, manifest: Manifest) -> Iterator[pl.DataFrame]:
     if format.event:
         alerts = sensor_alerts_near(ws, manifest)
         chunks = (attach_sensor_alerts(rows, alerts) for rows in chunks)
-    return iter(chunks)
+    return chunks
 
 
 def iter_file(ws: Workspace, source: str, path: Path | str) -> Iterator[pl.DataFrame]:

@@ -78,8 +78,8 @@ class Reader:
                 yield _mark_non_rows(self._mark_cut_label(rows, records, wanted), self.format)
                 count += raw.height
         if not count:
-            cause = f"has no {event[1]} events; add `{event[1]}` to the types of eve-log" if event else None
-            raise InputError(records.log.name, cause or "has a header but no rows")
+            no_events = event and f"has no {event[1]} events; add `{event[1]}` to the types of eve-log"
+            raise InputError(records.log.name, no_events or "has a header but no rows")
 
     def _mark_cut_label(self, rows: pl.DataFrame, records: Records, wanted: dict[int, str]) -> pl.DataFrame:
         """A file cut off inside its last label has all its fields, and would give the class "BENI"."""
@@ -167,8 +167,8 @@ class Reader:
             written += to_text(raw[name]).fill_null("") + _BETWEEN_LABELS if name in raw else _BETWEEN_LABELS
         classes = {}
         for label in written.unique(maintain_order=True):
-            name = self.format.name_class(label.split(_BETWEEN_LABELS), self.settings)
-            classes[label] = name and self.spellings.setdefault(name.casefold(), name)
+            named = self.format.name_class(label.split(_BETWEEN_LABELS), self.settings)
+            classes[label] = named and self.spellings.setdefault(named.casefold(), named)
         return written.replace_strict(classes, default=None, return_dtype=pl.String)
 
 

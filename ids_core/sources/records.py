@@ -27,7 +27,7 @@ class Records(ABC):
 
     def lines(self, numbers: list[int]) -> dict[int, str]:
         """The text of some lines, given in order."""
-        found = {}
+        found: dict[int, str] = {}
         for block in self.log.blocks():
             if here := [n for n in numbers if 0 <= n - block.first_line < block.lines]:
                 lines = block.text.split(b"\n")

@@ -18,8 +18,8 @@ _BATCH = "NIGHTSHIFT_BATCH"  # stands for the file in the template
 _TEMPLATES = Path(__file__).with_name("templates")
 _LISTED = 500
 
-# Great Expectations escapes some of what it draws and not the rest. So markup in a log's text passes through it
-# as characters of Unicode's private area, which become entities afterwards.
+# Great Expectations escapes some of what it draws and not the rest. So markup in a log's text passes through
+# it as characters of Unicode's private area, which become entities afterwards.
 _AS_PRIVATE = {ord(mark): 0xF700 + ord(mark) for mark in "<>&\"'"}
 _AS_ENTITIES = {private: html.escape(chr(mark)) for mark, private in _AS_PRIVATE.items()}
 

@@ -24,11 +24,13 @@ class Verdict:
 @cache
 def great_expectations() -> Any:
     logging.getLogger("great_expectations").setLevel(logging.ERROR)
-    # The import makes millions of lasting objects; collecting among them would take a third of its time.
+    # The import makes a great many lasting objects, and searching them for garbage costs seconds.
     collecting = gc.isenabled()
     gc.disable()
     try:
         import great_expectations as gx
+
+        gc.freeze()
     finally:
         if collecting:
             gc.enable()

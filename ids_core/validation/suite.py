@@ -28,7 +28,8 @@ LABEL_IN_SUITES = "label"
 
 class Expectation(BaseModel):
     type: str
-    kwargs: dict[str, Any] = {}
+    # mypy's Pydantic plugin gives this name to its own catch-all argument.
+    kwargs: dict[str, Any] = {}  # type: ignore[no-redef]
     severity: Literal["critical", "warning", "info"] = "critical"
     description: str | None = None
 
