@@ -44,8 +44,8 @@ def dag_defaults(runbook: str | None, *, task_timeout: timedelta, run_timeout: t
     }
 
 
-def source_param() -> Param:
-    return Param(None, type=["null", "string"], title="Source", description="Leave empty for every source.")
+def source_param(description: str = "Leave empty for every source.") -> Param:
+    return Param(None, type=["null", "string"], title="Source", description=description)
 
 
 def workspace() -> "Workspace":

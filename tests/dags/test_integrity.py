@@ -20,6 +20,7 @@ EDGES = {
         "approval.approve approval.record",
     ],
     "ids_report": ["find_sources score triage publish notify"],
+    "ids_study": ["snapshot experiment conclude"],
 }
 
 

@@ -7,6 +7,8 @@ from unittest.mock import patch
 
 import pytest
 
+from ids_core.jobs.study import STEPS
+from ids_core.jobs.train import due_sources
 from ids_core.jobs.workspace import Workspace
 from ids_core.reporting.night import DIGEST, RECORD, Night
 from ids_core.service.embedded import EmbeddedAirflow
@@ -21,7 +23,8 @@ def site(tmp_path_factory, s3_server):
     home = tmp_path_factory.mktemp("site")
     (home / "landing").mkdir()
     store = {"IDS_STORE": "s3://dag-runs", "IDS_S3_ENDPOINT": s3_server, "IDS_INGEST__SETTLE_SECONDS": "0"}
-    with patch.dict(os.environ, QUICK | store, IDS_HOME=str(home), IDS_ANOMALY__STEPS="20"):
+    small = {"IDS_ANOMALY__STEPS": "20", "IDS_TRAINING__STUDY_ROWS": "300"}
+    with patch.dict(os.environ, QUICK | store, IDS_HOME=str(home), **small):
         ws, environment = Workspace(), airflow_environment(home)
     ws.store.client.create_bucket(Bucket="dag-runs")
     with EmbeddedAirflow(environment) as airflow:
@@ -96,3 +99,10 @@ def test_running_the_night_again_changes_nothing(site):
     again = airflow.run("ids_ingest"), airflow.run("ids_report", {"date": last_night(ws).split("/")[-1]})
     assert [outcome.state for outcome in again] == ["success", "success"]
     assert ws.store.versions() == before
+
+
+def test_a_study_runs_every_experiment(site):
+    ws, airflow, _ = site
+    outcome = airflow.run("ids_study", {"adopt": True})
+    assert (outcome.state, outcome.tasks["experiment"]) == ("success", ["success"] * len(STEPS))
+    assert due_sources(ws, model="dnn")["classifier"] == ["cicflow"]
