@@ -1,6 +1,7 @@
 """Quality forward in time: trained on earlier.csv.gz, tested on later.csv.gz, over several seeds."""
 
 import argparse
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,7 +19,7 @@ from ids_core.features.splits import KEY, PARTS, WEIGHT
 from ids_core.jobs.fit import fit_model
 from ids_core.jobs.ingest import ingest
 from ids_core.jobs.rows import iter_file
-from ids_core.jobs.runs import Run, load_candidate, load_fit, read_part
+from ids_core.jobs.runs import Run, load_candidate, read_part
 from ids_core.jobs.snapshot import take_snapshot
 from ids_core.jobs.training_set import TrainingSet
 from ids_core.jobs.workspace import Workspace
@@ -102,14 +103,13 @@ def main() -> None:
             for model in options.models:
                 if model != "xgboost":
                     name, said = model, predict(ws, run, model, later)
-                    hardening = load_fit(ws, run, model).hardening
-                    print(f"{model}, seed {seed}. {hardening.reason if hardening else ''}", flush=True)
                 elif seed == 0:
                     name, said = YARDSTICK, predict_plainly(ws, run, earlier, later)
                 else:
                     continue
                 for view, metrics in views(said, later[LABEL], novel):
                     found[name, view].append(metrics)
+                print(name, f"seed {seed}", *figures(found[name, "all"][-1:]), sep="; ", file=sys.stderr)
     title = f"The {options.recipe} recipe on later.csv.gz: mean and range of {options.seeds} seeds"
     print_results(title, HEADINGS, ([*key, *figures(seeds)] for key, seeds in found.items()))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -53,11 +54,12 @@ class Encoder:
                 f"the rows lack {len(missing)} of the model's {len(self.columns)} features: "
                 f"{', '.join(missing)}; export them too, or train a source on logs like these"
             )
-        encoded = rows.select(
-            _encoded(column, self.categories, low, high)
-            for column, low, high in zip(self.columns, self.low.tolist(), self.high.tolist(), strict=True)
-        )
-        return encoded.to_numpy(order="c", writable=True)
+        return rows.select(self._expressions).to_numpy(order="c", writable=True)
+
+    @cached_property
+    def _expressions(self) -> list[pl.Expr]:
+        ranges = zip(self.columns, self.low.tolist(), self.high.tolist(), strict=True)
+        return [_encoded(column, self.categories, low, high) for column, low, high in ranges]
 
 
 def _text(values: pl.Expr) -> pl.Expr:

@@ -46,7 +46,7 @@ class Fitter:
         distinct = self.training.real(rows.unique([KEY, LABEL], keep="first", maintain_order=True))
         return replace(distinct, weights=distinct.weights * self.training.stands_for[distinct.labels])
 
-    def members(self, examples: Examples) -> Members:
+    def enlarged(self, examples: Examples) -> Examples:
         """Every added row derives from these examples alone, so none carries anything of a held-out fold."""
         run, encoder = self.run, self.training.encoder
         enlarged = self.training.balanced(examples, run.seed)
@@ -58,14 +58,20 @@ class Fitter:
             enlarged = enlarged.plus(
                 *adversarial_rows(matrix, labels, encoder, run.source_schema, run.robustness, run.seed)
             )
-        return fit_members(enlarged, encoder, run.plan, run.seed, self.threads)
+        return enlarged
+
+    def members(self, examples: Examples) -> Members:
+        run = self.run
+        return fit_members(self.enlarged(examples), self.training.encoder, run.plan, run.seed, self.threads)
+
+    def outside(self, fold: int) -> Examples:
+        examples = self.training.examples[self.training.folds != fold]
+        return examples.thinned(self.run.plan.fold_share, _SMALL_CLASS, self.run.seed + fold)
 
     def fold_votes(self, fold: int) -> np.ndarray:
-        examples, held = self.training.examples, self.training.folds == fold
-        if not held.any():
-            return np.zeros((0, len(MEMBERS), examples.n_classes), np.float32)
-        learnt = examples[~held].thinned(self.run.plan.fold_share, _SMALL_CLASS, self.run.seed + fold)
-        return self.members(learnt).votes(examples.matrix[held])
+        if fold not in self.training.filled_folds:
+            return np.zeros((0, len(MEMBERS), len(self.run.classes)), np.float32)
+        return self.members(self.outside(fold)).votes(self.training.held_out(fold).matrix)
 
     def stack(self, fold_votes: list[np.ndarray]) -> tuple[Detector, Hardening]:
         run, training = self.run, self.training
@@ -91,11 +97,9 @@ class Fitter:
         run, encoder, examples = self.run, self.training.encoder, self.training.examples
         plan, hardening = run.plan, None
         if plan.as_published:
-            # LEXIS stops, searches and sets its thresholds on a stratified fifth of the training rows.
-            held = self.training.folds == 0
-            validation = examples[held]
+            learnt, validation = self.training.with_validation()
             network = search_network(
-                examples[~held], validation, encoder, plan.dnn, plan.search_trials, run.seed
+                learnt, validation, encoder, plan.dnn, plan.search_trials, run.seed
             ).network
             scored = network.logits(validation.matrix), validation.labels
         else:

@@ -1,6 +1,6 @@
 """A part of a run as arrays, and the examples that learners get from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -73,6 +73,20 @@ class TrainingSet:
     def copies(self) -> np.ndarray:
         """How many rows each example stands for."""
         return self._learnt[_COPIES].to_numpy()
+
+    @property
+    def filled_folds(self) -> list[int]:
+        return np.unique(self.folds[self.folds != EVERY_FOLD]).tolist()
+
+    def held_out(self, fold: int) -> Examples:
+        """A fold's examples, weighted as the rows of the history that they stand for."""
+        weights = self.copies * self.stands_for[self.examples.labels]
+        return replace(self.examples, weights=weights)[self.folds == fold]
+
+    def with_validation(self) -> tuple[Examples, Examples]:
+        """The examples outside the last fold, and that fold: of five, LEXIS's validation fifth."""
+        last = self.run.folds - 1
+        return self.examples[self.folds != last], self.held_out(last)
 
     def balanced(self, examples: Examples, seed: int) -> Examples:
         """With SMOTE's rows, drawn from these examples alone."""

@@ -28,6 +28,7 @@ class Recipe(BaseModel):
     member: NetworkRecipe
     meta: dict[str, Any]
     meta_corrects_vote: bool  # the meta-learner starts from the members' pooled vote, not from nothing
+    screened_catboost: dict[str, Any]  # CatBoost alone, in a study
 
     dnn: NetworkRecipe
     search_trials: int  # of the search for the DNN's layers and learning rate
@@ -63,6 +64,7 @@ DEFAULT = Recipe(
     ),
     meta={"iterations": 30, "depth": 3, "learning_rate": 0.1, "border_count": 16},
     meta_corrects_vote=True,
+    screened_catboost={"iterations": 100, "depth": 5, "learning_rate": 0.3, "rsm": 0.3, "border_count": 64},
     dnn=DEFAULT_DNN,
     search_trials=0,
     class_thresholds=False,
@@ -84,6 +86,7 @@ PAPER = Recipe(
     member=STACKING_PAPER,
     meta={},
     meta_corrects_vote=False,
+    screened_catboost={},
     dnn=LEXIS.model_copy(update={"loss": "focal"}),
     search_trials=30,
     class_thresholds=True,
@@ -107,6 +110,7 @@ def choose_recipe(name: str, settings: TrainingSettings, adopted: dict[str, Any]
             boosting=recipe.boosting | _given(n_estimators=settings.boosting_rounds),
             member=recipe.member.model_copy(update=length),
             meta=recipe.meta | _given(iterations=settings.meta_rounds),
+            screened_catboost=recipe.screened_catboost | _given(iterations=settings.boosting_rounds),
             dnn=recipe.dnn.model_copy(update=length | _given(loss=settings.loss)),
             search_trials=settings.search_trials if recipe.search_trials else 0,
             class_thresholds=settings.class_thresholds,

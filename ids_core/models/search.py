@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from pydantic import BaseModel
 from scipy.special import log_softmax
 
 from ids_core.features.encoding import Encoder
@@ -17,17 +16,12 @@ if TYPE_CHECKING:
     import optuna
 
 
-class Trial(BaseModel):
-    recipe: NetworkRecipe
-    loss: float
-
-
 @dataclass(frozen=True)
 class Search:
-    """`network` is the best trial's."""
+    """`network` is the best trial's. `trials` has each recipe and its loss."""
 
     network: Network
-    trials: list[Trial]
+    trials: list[tuple[NetworkRecipe, float]]
 
 
 def search_network(
@@ -39,7 +33,7 @@ def search_network(
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
     judged = validation if len(validation) else training
-    done: list[Trial] = []
+    done: list[tuple[NetworkRecipe, float]] = []
     for number in range(trials):
         asked = study.ask() if number else None
         recipe = _suggested(asked, start) if asked else start
@@ -57,9 +51,9 @@ def search_network(
         loss = float(np.average(np.nan_to_num(losses, nan=1e9), weights=judged.weights))
         if asked:
             study.tell(asked, loss)
-        if all(loss < trial.loss for trial in done):
+        if all(loss < earlier for _, earlier in done):
             best = network
-        done.append(Trial(recipe=recipe, loss=loss))
+        done.append((recipe, loss))
     return Search(best, done)
 
 
