@@ -1,4 +1,4 @@
-"""SHAP and LIME for the anomaly detector. They explain an event's error, with its host's history held fixed."""
+"""SHAP and LIME for the anomaly detector. They explain an event's error, given its host's history."""
 
 import numpy as np
 import polars as pl

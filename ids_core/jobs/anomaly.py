@@ -17,7 +17,6 @@ from ids_core.jobs.anomaly_history import (
     anomaly_features,
     order_anomaly,
     read_history,
-    require_rows,
 )
 from ids_core.jobs.champion import CARD_FILE, ModelRecord, find_champion, load_detector
 from ids_core.jobs.sources import choose_source, list_sources
@@ -75,8 +74,11 @@ def _train(ws: Workspace, order: AnomalyOrder, progress: Callable[[str], None]) 
     schema, features, excluded = anomaly_features(ws, order, sample)
     suspect = _suspect(ws, order, sample)
     rows, test = sample.filter(~suspect), sample.filter(pl.col(PART) == "test")
-    advice = "the champion flags the rest; if they are normal, train once with anomaly.learn_from_alerts on"
-    require_rows(order.source, len(rows), advice if suspect.any() else "ingest more")
+    if not {"train", "calibration"} <= set(rows[PART].unique()):
+        raise NightshiftError(
+            f"the anomaly champion of source {order.source} flags nearly all of its recent rows; if they are "
+            "normal, train once with anomaly.learn_from_alerts on"
+        )
 
     start = time.perf_counter()
     fitted = fit_detector(rows, schema, features, excluded, settings, order.seed, suspect.mean(), progress)

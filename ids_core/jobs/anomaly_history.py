@@ -22,7 +22,7 @@ from ids_core.sources.schema import BATCH, BENIGN, LABEL, ROW, Column, Schema
 from ids_core.storage import keys
 from ids_core.storage.batches import Manifest, list_batches
 
-FEWEST_ROWS = 100
+_FEWEST_ROWS = 200  # so that the test and the calibration each get a run
 _ENOUGH_BENIGN = 500  # labelled rows; with so many, unlabelled ones are not worth their risk
 _TRIED_ATTACKS = 4000
 _NOT_TRAINING = {"enabled", "window_nights", "nightly_step", "furthest"}
@@ -54,7 +54,7 @@ def order_anomaly(ws: Workspace, source: str, seed: int | None = None) -> Anomal
         if batch.rows_accepted and (recent or batch.id in reviewed):
             batches.insert(0, batch)
             rows += batch.labels.get(BENIGN, 0) + (0 if labelled else _unlabelled(batch))
-    require_rows(source, rows)
+    _require_rows(source, rows)
     run_id = keys.content_id(
         version("nightshift-ids"),
         source,
@@ -69,11 +69,11 @@ def order_anomaly(ws: Workspace, source: str, seed: int | None = None) -> Anomal
     return AnomalyOrder(run_id, source, seed, labelled, batches, verdicts)
 
 
-def require_rows(source: str, rows: int, advice: str = "ingest more") -> None:
-    if rows < FEWEST_ROWS:
+def _require_rows(source: str, rows: int, advice: str = "ingest more") -> None:
+    if rows < _FEWEST_ROWS:
         raise NightshiftError(
             f"source {source} has {rows} benign or unlabelled rows to learn from, and the anomaly detector "
-            f"needs {FEWEST_ROWS}; {advice}"
+            f"needs {_FEWEST_ROWS}; {advice}"
         )
 
 
@@ -100,7 +100,8 @@ def read_history(
                 yield rows.filter((pl.col(LABEL) == BENIGN).fill_null(not order.labelled))
 
     normal = sample_runs(normal_chunks(), ws.settings.anomaly.max_rows)
-    require_rows(order.source, len(normal), "ingest more, from a time without floods or scans")
+    unreviewed = int((~normal[VERDICT]).sum()) if len(normal) else 0
+    _require_rows(order.source, unreviewed, "ingest more, from a time without floods or scans")
     return normal, attacks
 
 

@@ -12,7 +12,7 @@ _OWN_COLUMNS = ("row", "predicted_label", "base_value", "output")
 
 
 def explain_rows(detector: Detector | AnomalyDetector, rows: pl.DataFrame) -> pl.DataFrame:
-    """A line for each row, explaining its predicted class or its error. A rejected row's holds only its number."""
+    """A line for each row, on its predicted class or its error. A rejected row's holds only its number."""
     good = rows.filter(pl.col(REJECTED).is_null())
     if isinstance(detector, AnomalyDetector):
         targets = detector.score(good)["alert"].cast(pl.UInt32).to_numpy()

@@ -16,6 +16,7 @@ from ids_core.features.encoding import Encoder
 from ids_core.features.fingerprints import row_keys
 from ids_core.features.windows import PADDING, sequence_order, sliding_windows
 from ids_core.models.autoencoder import Autoencoder
+from ids_core.models.cores import map_blocks
 from ids_core.sources.schema import ANOMALY, BENIGN, Column, Schema
 
 _DESCRIPTION = "anomaly.json"
@@ -38,7 +39,7 @@ class _Description(BaseModel):
 
 @dataclass(frozen=True, eq=False)
 class AnomalyDetector:
-    """An event's error is about the share of its columns that the members fail to rebuild. They scale alike.
+    """An event's error is a mean over its columns and over the members, which all scale their inputs alike.
 
     Each row is read after its host's earlier events among the rows given. `usual_error` is what the adaptive
     threshold measures drift from. `background` and `benign` are raw matrices of normal rows.
@@ -94,7 +95,7 @@ class AnomalyDetector:
         return self._errors(np.concatenate([earlier, matrix], dtype=np.float32), windows)
 
     def expected(self, window: np.ndarray) -> np.ndarray:
-        """A raw window's last event as it is rebuilt: the middle one of the members' values in each column."""
+        """A raw window's last event as it is rebuilt: the members' median in each column."""
         outputs, _ = self._outputs(window, np.arange(len(window))[None])
         rebuilt = [member.expected(output) for member, output in zip(self.members, outputs, strict=True)]
         return torch.cat(rebuilt).median(dim=0).values.numpy()
@@ -104,13 +105,17 @@ class AnomalyDetector:
 
     def _errors(self, matrix: np.ndarray, windows: np.ndarray) -> np.ndarray:
         """Quickest when windows that overlap lie together."""
-        errors = np.zeros(len(windows))
-        for start in range(0, len(windows), _BLOCK_ROWS):
-            block = slice(start, start + _BLOCK_ROWS)
-            outputs, scaled = self._outputs(matrix, windows[block])
-            for member, output in zip(self.members, outputs, strict=True):
-                errors[block] += member.errors(output, scaled).mean(dim=-1).numpy()
-        return errors / len(self.members)
+
+        def of_block(block: np.ndarray) -> np.ndarray:
+            outputs, scaled = self._outputs(matrix, block)
+            errors = [
+                member.errors(output, scaled) for member, output in zip(self.members, outputs, strict=True)
+            ]
+            return torch.stack(errors).mean(dim=(0, 2)).double().numpy()
+
+        if not len(windows):
+            return np.zeros(0)
+        return map_blocks(of_block, np.array_split(windows, len(windows) // _BLOCK_ROWS + 1))
 
     @torch.no_grad()
     def _outputs(self, matrix: np.ndarray, windows: np.ndarray) -> tuple[list[torch.Tensor], torch.Tensor]:

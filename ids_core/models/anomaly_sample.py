@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 _RUN = 2 * WINDOW
 _BURST = 30  # events of one host in one minute
 _BURST_OVER_USUAL = 3
-_TEST_SHARE, _CALIBRATION_SHARE = 0.1, 0.15
+_TEST_SHARE, _CALIBRATION_SHARE = 0.075, 0.125
+_VERDICT_SHARE = 0.25  # of the cap
+_MINUTE = [ACTOR, pl.col(TIME).dt.truncate("1m")]
 _TURN, _LOT = "_turn", "_lot"
 
 
@@ -26,16 +28,19 @@ def sample_runs(chunks: Iterable[pl.DataFrame], cap: int) -> pl.DataFrame:
 
     A row's lot is its own, so it stays in its part from night to night.
     """
-    kept, held = list[pl.DataFrame](), 0
+    kept, held, rates = list[pl.DataFrame](), 0, []
     for chunk in filter(len, chunks):
+        rates.append(chunk.group_by(_MINUTE).len()["len"].to_numpy())
         kept.append(_runs(chunk))
         held += len(kept[-1])
         if held > 2 * cap:
             kept, held = [_first(kept, cap)], cap
     if not held:
         return pl.DataFrame()
-    rows = _first(kept, cap)
-    before = (pl.col(_LOT).rank("min") - 1) / pl.len()
+    # On a network whose hosts are always busy, it takes more to make a burst.
+    leeway = max(1.0, _BURST_OVER_USUAL * float(np.median(np.concatenate(rates))) / _BURST)
+    rows = _first(kept, cap).filter(pl.col(_TURN) <= leeway**2)
+    before = ((pl.col(_LOT).rank("min") - 1) / pl.len()).over(VERDICT)
     part = (
         pl.when(pl.col(VERDICT) | (before >= _TEST_SHARE + _CALIBRATION_SHARE))
         .then(pl.lit("train"))
@@ -55,26 +60,26 @@ def still_suspect(champion: "AnomalyDetector", rows: pl.DataFrame) -> np.ndarray
 
 
 def _runs(rows: pl.DataFrame) -> pl.DataFrame:
-    """Thins out bursts, so that normal is what hosts do most of the time and not what makes the most rows."""
+    """Runs in a burst get a late turn: normal is what hosts do most of the time, not what makes most rows."""
     order, place = sequence_order(rows)
     rows, starts = rows[order], place % _RUN == 0
     run = np.cumsum(starts) - 1
     chance = np.bincount(run, _chances(rows)) / np.bincount(run)
     firsts = rows.select(BATCH, ROW).filter(starts)
     turn = row_lots(firsts) / 2.0**64 / chance
-    rows = rows.with_columns(pl.Series(_TURN, turn[run]), pl.Series(_LOT, row_lots(firsts, seed=1)[run]))
-    return rows.filter(pl.col(_TURN) <= 1).with_columns(pl.col(_TURN) - pl.col(VERDICT))
+    return rows.with_columns(pl.Series(_TURN, turn[run]), pl.Series(_LOT, row_lots(firsts, seed=1)[run]))
 
 
 def _chances(rows: pl.DataFrame) -> np.ndarray:
-    """The bigger a burst, the fewer of its rows are kept. A log's own labels are trusted, bursts included."""
-    minute = [ACTOR, pl.col(TIME).dt.truncate("1m")]
-    usual = rows.group_by(minute).agg(events=pl.len())["events"].to_numpy()
-    allowed = max(_BURST, _BURST_OVER_USUAL * float(np.median(usual)))
-    thinned = pl.col(TIME).is_not_null() & (pl.col(LABEL).is_null() | pl.col(VERDICT))
-    chance = pl.when(thinned).then((allowed / pl.len().over(minute)) ** 2).otherwise(1).clip(upper_bound=1)
-    return rows.select(chance).to_series().to_numpy()
+    """The bigger an unlabelled burst, the fewer of its rows are kept.
+
+    One that an analyst called harmless keeps as many as a busy minute has. A log's own labels are trusted.
+    """
+    fair = pl.when(pl.col(TIME).is_not_null()).then(_BURST / pl.len().over(_MINUTE)).otherwise(1)
+    chance = pl.when(VERDICT).then(fair).when(pl.col(LABEL).is_null()).then(fair**2).otherwise(1)
+    return rows.select(chance.clip(upper_bound=1)).to_series().to_numpy()
 
 
 def _first(parts: list[pl.DataFrame], cap: int) -> pl.DataFrame:
-    return pl.concat(parts, how="diagonal_relaxed").sort(_TURN, BATCH, ROW).head(cap)
+    rows = pl.concat(parts, how="diagonal_relaxed").sort(~pl.col(VERDICT), _TURN, BATCH, ROW)
+    return rows.filter(~pl.col(VERDICT) | (pl.col(VERDICT).cum_sum() <= _VERDICT_SHARE * cap)).head(cap)

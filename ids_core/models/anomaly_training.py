@@ -20,6 +20,7 @@ _BACKGROUND_ROWS = 32
 _BENIGN_ROWS = 2000
 _VERDICT_SHARE = 0.1  # of the windows drawn, so that a small incident that was called harmless is learnt
 _MOST_REPEATS = 20
+_LEAST_THRESHOLD = 0.01  # a log that only repeats itself is rebuilt exactly
 _LEAST_TAIL = 0.25  # of the budget
 
 
@@ -51,7 +52,7 @@ def fit_detector(
     # What was set aside will alert again, so it counts towards the tail; or the tail would grow every night.
     tail = max(budget + settings.trim * unlabelled.mean() - set_aside, _LEAST_TAIL * budget)
     # A little above, in case the rows at the quantile are all alike.
-    threshold = 1.001 * float(np.quantile(errors, 1 - tail))
+    threshold = max(1.001 * float(np.quantile(errors, 1 - tail)), _LEAST_THRESHOLD)
     ordinary = ordinary_errors(calibration[ACTOR], errors, threshold)
     normal = np.random.default_rng(seed).permutation(matrix[fitted.errors(training) < threshold])
     return replace(

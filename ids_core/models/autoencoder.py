@@ -17,7 +17,8 @@ _SCALED_RANGE = 4.0
 _LEAST_DOUBT = 0.03  # in scaled units: no number is ever held to a closer tolerance
 _LARGEST = 1e30
 _LEAST_CHANCE = 1e-3
-_FAR = 30.0  # misses of this many doubts begin to count for more than one column
+_MISS = 2.0  # in doubts: where a number counts as half missed
+_FAR = 5.0  # in scaled units: where a miss begins to count for more than a column, however unsure
 
 
 class Autoencoder(nn.Module):
@@ -69,13 +70,14 @@ class Autoencoder(nn.Module):
         return torch.cat([misses + doubts.log(), -(chances + _LEAST_CHANCE).log()], dim=-1).mean(dim=-1)
 
     def errors(self, output: Tensor, scaled: Tensor) -> Tensor:
-        """[..., raw columns]: 0 for a column that was rebuilt exactly, and about 1 for one that was missed.
+        """[..., raw columns]: 0 for a column that was rebuilt, and up to 1 for a miss, by how sure it was.
 
         So several wrong columns outweigh one odd value, unless that lies very far out.
         """
-        misses, _, chances = self._compare(output, scaled)
-        squares = misses.square()
-        numbers = squares / (1 + squares) + (1 + squares / _FAR**2).log()
+        misses, doubts, chances = self._compare(output, scaled)
+        missed = 1 - 1 / (1 + (misses / _MISS).square().square())
+        far = 1 + (misses * doubts / _FAR).square().square()
+        numbers = missed * (_LEAST_DOUBT / doubts).sqrt() + far.log()
         return torch.cat([numbers, 1 - chances], dim=-1)[..., self._columns]
 
     def expected(self, output: Tensor) -> Tensor:

@@ -59,7 +59,8 @@ def fit_autoencoder(
 
 def _fit_scaling(network: Autoencoder, numbers: Tensor) -> None:
     # Durations in seconds lie mostly below one, where a logarithm of 1 + x would not tell them apart.
-    small = numbers.abs().where(numbers != 0, torch.nan).nanquantile(0.05, dim=0).nan_to_num(1)
+    sizes = [column[column > 0] for column in numbers.abs().T.numpy()]
+    small = torch.tensor([float(np.quantile(each, 0.05)) if len(each) else 1.0 for each in sizes])
     low, high = numbers.aminmax(dim=0)
     network.set_scaling(low, high, numbers.median(dim=0).values, small.clamp(1e-6, 1))
 

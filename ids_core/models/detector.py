@@ -16,6 +16,7 @@ from ids_core.features.fingerprints import row_keys
 from ids_core.models.calibration import Calibration
 from ids_core.models.cores import map_blocks
 from ids_core.models.network import Network
+from ids_core.models.recipes import Pool
 from ids_core.models.stack import MEMBERS, Stack
 from ids_core.models.thresholds import decide
 from ids_core.sources.schema import Column, Schema
@@ -39,7 +40,7 @@ class _Description(BaseModel):
     calibration: Calibration
     threshold: float
     class_thresholds: list[float] | None
-    meta_corrects_vote: bool
+    pool: Pool | None
     sha256: dict[str, str]
 
 
@@ -124,7 +125,7 @@ class Detector:
             calibration=self.calibration,
             threshold=self.threshold,
             class_thresholds=self.class_thresholds,
-            meta_corrects_vote=isinstance(self.model, Stack) and self.model.meta.corrects_vote,
+            pool=self.model.meta.pool if isinstance(self.model, Stack) else None,
             sha256={file.name: _digest(file) for file in sorted(folder.glob("*.safetensors"))},
         )
         (folder / _DESCRIPTION).write_text(description.model_dump_json(indent=2), encoding="utf-8")
@@ -146,7 +147,7 @@ class Detector:
             classes=saved.classes,
             encoder=Encoder(saved.columns, saved.categories, arrays.pop("low"), arrays.pop("high")),
             excluded=saved.excluded,
-            model=Stack.load(folder, network, saved.meta_corrects_vote) if saved.kind == "stack" else network,
+            model=Stack.load(folder, network, saved.pool) if saved.kind == "stack" else network,
             calibration=saved.calibration,
             threshold=saved.threshold,
             class_thresholds=saved.class_thresholds,

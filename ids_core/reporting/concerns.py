@@ -63,12 +63,24 @@ def _of_arrivals(night: Night, source: SourceState, settings: ReportSettings) ->
     elif not batches and source.last_night and (night.date - source.last_night).days >= settings.silent_days:
         text = f"Silent: no logs since the digest of {source.last_night}. Check the sensor and its delivery."
         yield Concern(kind="silent", source=name, blind=True, text=text)
+    if files := [batch.file for batch in batches if batch.use == "given-up"]:
+        text = f"Given up, and never to be scored: {_some(files)}."
+        yield Concern(kind="given-up", source=name, blind=True, text=text)
     if rejected := sum(batch.rows_rejected for batch in batches):
         text = f"{plural(rejected, 'row')} of {rejected + sum(b.rows for b in batches):,} failed validation"
         yield Concern(kind="rejected", source=name, text=f"{text} and went unscored.")
 
 
 def _of_model(night: Night, source: SourceState, settings: ReportSettings) -> Iterator[Concern]:
+    missed = sum(
+        (Counter(batch.missed) for batch in night.batches if batch.source == source.name), Counter[str]()
+    )
+    if missed:
+        most = ", ".join(f"{label} {rows:,}" for label, rows in missed.most_common(_NAMED))
+        text = (
+            f"{plural(missed.total(), 'row')} that the logs label as attacks raised no alert. Most: {most}."
+        )
+        yield Concern(kind="missed", source=source.name, text=text)
     drifted = [
         batch.file
         for batch in night.batches

@@ -17,7 +17,7 @@ def draft_from_template(evidence: Evidence) -> Report:
     return Report(
         alert_summary=_summary(evidence),
         predicted_label=evidence.label,
-        top_evidence=[_item(signal, evidence.label) for signal in evidence.signals],
+        top_evidence=[_item(signal, _label(evidence)) for signal in evidence.signals],
         threat_hypothesis=_hypothesis(evidence),
         confidence_notes=_confidence(evidence),
         false_positive_checks=checks,
@@ -27,10 +27,15 @@ def draft_from_template(evidence: Evidence) -> Report:
     )
 
 
+def _label(evidence: Evidence) -> str:
+    """A class called 1 must not read as a figure."""
+    return evidence.label if evidence.label[:1].isalpha() else quoted(evidence.label)
+
+
 def _summary(evidence: Evidence) -> str:
     activity = evidence.activity
     flagged = f"The model flagged {counted(activity.alerts, _NOUNS[activity.kind])}{_parties(activity)}"
-    headline = f"{flagged} as {evidence.label}{_when(activity)}."
+    headline = f"{flagged} as {_label(evidence)}{_when(activity)}."
     unusual = next((s for s in _weighty(evidence, 1) if s.level in ("low", "high", "rare")), None)
     if not unusual:
         return headline
@@ -101,7 +106,7 @@ def _item(signal: Signal, label: str) -> EvidenceItem:
 def _hypothesis(evidence: Evidence) -> str:
     retrieval, sentences = evidence.retrieval, []
     if not (technique := retrieval.technique):
-        sentences.append(f"No ATT&CK technique matches the label {evidence.label}.")
+        sentences.append(f"No ATT&CK technique matches the label {_label(evidence)}.")
     elif retrieval.match == "exact":
         sentences.append(f"If the label is right, this is {technique.name} ({technique.id}).")
     else:
@@ -133,7 +138,7 @@ def _tokens(signals: list[Signal]) -> str:
 def _probability(evidence: Evidence) -> list[str]:
     label, attack = percent(evidence.confidence), percent(evidence.attack_probability)
     subject = "The model" if evidence.activity.alerts == 1 else "On the most confident alert, the model"
-    sentences = [f"{subject} gives {evidence.label} a probability of {label}"]
+    sentences = [f"{subject} gives {_label(evidence)} a probability of {label}"]
     sentences[0] += "." if label == attack else f", and an attack of any kind {attack}."
 
     for scope, name in (("class", "this class"), ("sample", "this sample")):
@@ -147,9 +152,10 @@ def _probability(evidence: Evidence) -> list[str]:
 
 def _margin(evidence: Evidence, margin: Margin) -> list[str]:
     subject = "The" if evidence.activity.alerts == 1 else "On the most confident alert, the"
+    confidence = percent(evidence.confidence)
     return [
         f"{subject} reconstruction error is {margin.error:.3f}, and its threshold is {margin.threshold:.3f}.",
-        f"That margin and the number of alerts give an uncalibrated confidence of {percent(evidence.confidence)}.",
+        f"The number of alerts and their margin give an uncalibrated confidence of {confidence}.",
     ]
 
 
