@@ -1,5 +1,6 @@
 """`ids report`, and the commands that follow from a digest."""
 
+import getpass
 from datetime import datetime
 from typing import Annotated
 
@@ -22,14 +23,21 @@ def report(
         datetime | None,
         typer.Option(formats=["%Y-%m-%d"], help="The digest's date; today, in UTC, if left out."),
     ] = None,
+    give_up: Annotated[
+        str | None, typer.Option(metavar="BATCH", help="Stop waiting for a batch that can never be scored.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score the batches not yet scored, and publish the night's incidents and digest."""
     with progress("Starting") as step:
         from ids_core.jobs import report as job
+        from ids_core.jobs.give_up import give_up as give_up_batch
         from ids_core.jobs.workspace import Workspace
 
-        night = job.report(Workspace(), date.date() if date else None, step)
+        ws = Workspace()
+        if give_up:
+            give_up_batch(ws, give_up, getpass.getuser())
+        night = job.report(ws, date.date() if date else None, step)
     if as_json:
         print_json(night)
     else:

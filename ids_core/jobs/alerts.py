@@ -5,6 +5,7 @@ over: they are known, and the model would only repeat their labels. When a sourc
 report they are replayed, and their alerts are marked.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -20,7 +21,7 @@ from ids_core.jobs.champion import Champion, find_champion, load_champion
 from ids_core.jobs.rows import iter_batch
 from ids_core.jobs.workspace import Workspace
 from ids_core.reporting.night import Drift, ScoredBatch
-from ids_core.sources.schema import BATCH, ENVELOPE, LABEL
+from ids_core.sources.schema import BATCH, BENIGN, ENVELOPE, LABEL
 from ids_core.storage import keys, nights
 from ids_core.storage.batches import Manifest, find_batch
 from ids_core.triage.grouping import ATTACK, CONFIDENCE, HISTORY
@@ -28,7 +29,7 @@ from ids_core.triage.grouping import ATTACK, CONFIDENCE, HISTORY
 Use = Literal["scored", "replayed", "learnt"]
 
 _ALERT = pl.Schema(
-    {**ENVELOPE, BATCH: pl.String, ATTACK: pl.String, CONFIDENCE: pl.Float64, HISTORY: pl.Boolean}
+    {**ENVELOPE, BATCH: pl.String(), ATTACK: pl.String(), CONFIDENCE: pl.Float64(), HISTORY: pl.Boolean()}
 )
 _DRIFT_SAMPLE = 5_000
 _FEWEST_FOR_DRIFT = 100
@@ -95,7 +96,9 @@ def score_waiting(ws: Workspace, source: str, progress: Callable[[str], None]) -
                 scoring.scores.append(scores)
                 scoring.manifests.append(manifest)
         except NightshiftError as error:
-            scoring.problems.append(f"Batch {batch_id}: {error}")
+            scoring.problems.append(
+                f"Batch {batch_id}: {error}. If it cannot be mended: `ids report --give-up {batch_id}`."
+            )
 
     for batch_id in (batch for batch in waiting if batch not in learnt):
         score(batch_id, "scored")
@@ -158,6 +161,7 @@ def _score(
         rows=manifest.rows_accepted,
         rows_scored=scored,
         alerts=len(alerts),
+        missed=_missed(manifest, alerts) if use == "scored" else {},
         use=use,
         model=f"{champion.name} v{champion.version}",
         drift=None if trained_on else _drift(champion, ordinary),
@@ -169,6 +173,11 @@ def _score(
 
 def _alerts(marked: pl.DataFrame, scores: pl.DataFrame, alert: pl.Series) -> pl.DataFrame:
     return marked.hstack(scores.select(ATTACK, CONFIDENCE)).filter(alert).select(*_ALERT).cast(_ALERT)
+
+
+def _missed(manifest: Manifest, alerts: pl.DataFrame) -> dict[str, int]:
+    missed = Counter(manifest.labels) - Counter(dict(alerts[LABEL].value_counts().iter_rows()))
+    return {label: rows for label, rows in missed.most_common() if label != BENIGN}
 
 
 def _drift(champion: Champion, ordinary: list[pl.DataFrame]) -> Drift | None:

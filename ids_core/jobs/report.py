@@ -28,7 +28,7 @@ from ids_core.triage.outcome import Triaged
 __all__ = ["notify", "publish", "report", "score_source", "sources_to_report", "triage"]
 
 Day = date | str | None
-_LOCK = "report"
+LOCK = "report"
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def triage(ws: Workspace, day: Day = None, progress: Callable[[str], None] = _si
                 errors.append(error)
 
     counts, scorings = {}, {}
-    with exclusive(ws.database, _LOCK):
+    with exclusive(ws.database, LOCK):
         for source in sources_to_report(ws, day):
             with isolated(source):
                 scorings[source] = score_waiting(ws, source, progress)
@@ -155,7 +155,7 @@ def _draft(ws: Workspace, found: list[Detected], day: date, progress: Callable[[
 
 
 def _publish(ws: Workspace, day: date) -> Night:
-    with exclusive(ws.database, _LOCK):
+    with exclusive(ws.database, LOCK):
         night = publish_night(ws, day, _is_sealed(ws, day))
     # A run that was killed just after a commit left the copy behind the trail.
     copy_head(ws)

@@ -87,10 +87,12 @@ def lay_out_graph(graph: Graph) -> Drawing:
     rank: dict[str, int] = {}
     for kind in reversed(_COLUMNS):
         leads_to = {edge.source: rank[edge.target] for edge in reversed(graph.edges) if edge.target in rank}
-        nodes = sorted((n for n in graph.nodes if n.kind == kind), key=lambda n: leads_to.get(n.id, math.inf))
-        rank |= {node.id: place for place, node in enumerate(nodes, len(rank))}
+        ordered = sorted(
+            (n for n in graph.nodes if n.kind == kind), key=lambda n: leads_to.get(n.id, math.inf)
+        )
+        rank |= {node.id: place for place, node in enumerate(ordered, len(rank))}
         columns[kind] = [
-            (node.id, textwrap.wrap(node.text, _COLUMNS[kind][2], max_lines=4)) for node in nodes
+            (node.id, textwrap.wrap(node.text, _COLUMNS[kind][2], max_lines=4)) for node in ordered
         ]
 
     def filled(nodes: list[tuple[str, list[str]]]) -> int:

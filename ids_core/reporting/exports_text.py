@@ -38,7 +38,7 @@ def incident_sections(case: Case, report: Report, evidence: Evidence) -> dict[st
     """An incident's report as headed lists of plain sentences, for Markdown and for a terminal."""
     incident, pivots = case.incident, dict.fromkeys([case.incident.representative, *case.incident.pivots])
     marks = [case.origin, "recurring" if incident.recurring else "new", *["training logs"] * incident.history]
-    sections = {
+    sections: dict[str, list[str]] = {
         "Summary": [
             report.alert_summary,
             f"Decision: {case.decision} ({', '.join(marks)})",
@@ -48,7 +48,9 @@ def incident_sections(case: Case, report: Report, evidence: Evidence) -> dict[st
         ],
         "Failed verification": list(case.violations),
         "Hypothesis": [report.threat_hypothesis],
-        "Evidence": [f"{item.interpretation} (SHAP {item.shap:+.3g})" for item in report.top_evidence],
+        "Evidence": [
+            f"{item.feature}, SHAP {item.shap:+.3g}. {item.interpretation}" for item in report.top_evidence
+        ],
         "Confidence": [report.confidence_notes],
         "Recommended actions": list(case.actions),
         "False-positive checks": [entry.text for entry in evidence.entries(report.false_positive_checks)],

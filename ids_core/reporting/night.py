@@ -24,22 +24,23 @@ class Drift(Part):
 
 
 class ScoredBatch(Part):
-    """`use` is "scored" for new traffic. The others are labelled batches that the champion learnt from."""
+    """`use` is "scored" for new traffic. The champion learnt from a "replayed" or "learnt" batch."""
 
     id: str
     source: str
     file: str
-    simulated: bool
-    first_time: datetime | None
-    last_time: datetime | None
-    rows: int
-    rows_rejected: int
-    rows_scored: int
-    alerts: int
-    use: Literal["scored", "replayed", "learnt"]
-    labels: dict[str, int]
-    model: str
-    drift: Drift | None
+    use: Literal["scored", "replayed", "learnt", "given-up"]
+    simulated: bool = False
+    first_time: datetime | None = None
+    last_time: datetime | None = None
+    rows: int = 0
+    rows_rejected: int = 0
+    rows_scored: int = 0
+    alerts: int = 0
+    labels: dict[str, int] = {}
+    missed: dict[str, int] = {}  # rows that the log itself labels as attacks, and that raised no alert
+    model: str | None = None
+    drift: Drift | None = None
     trained_on: bool = False
     watched: str | None = None  # by which anomaly detector and threshold, or why by none
 
@@ -65,7 +66,7 @@ class Concern(Part):
 
     kind: Literal[
         "no-source", "no-model", "failed", "late", "silent", "quarantine", "rejected",
-        "drift", "old-model", "drafts", "overflow", "unsent",
+        "given-up", "missed", "drift", "old-model", "drafts", "overflow", "unsent",
     ]  # fmt: skip
     source: str | None = None
     blind: bool = False
@@ -112,7 +113,7 @@ class Night(Part):
 
     @property
     def origins(self) -> list[str]:
-        return sorted({"SIMULATED" if batch.simulated else "REAL" for batch in self.batches})
+        return sorted({"SIMULATED" if batch.simulated else "REAL" for batch in self.batches if batch.model})
 
     @property
     def headline(self) -> str:

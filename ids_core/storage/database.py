@@ -24,7 +24,7 @@ def open_database(url: str) -> sa.Engine:
         # SQLite reports a damaged file as a plain DatabaseError.
         error = context.sqlalchemy_exception
         if not context.is_pre_ping and type(error) in (sa.exc.OperationalError, sa.exc.DatabaseError):
-            raise StorageError(f"{_name(engine)}: {str(context.original_exception).strip()}")
+            raise StorageError(f"{_name(engine)}: {' '.join(str(context.original_exception).split())}")
 
     if _revision(engine) != REVISION:
         _migrate(engine)

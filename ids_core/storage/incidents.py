@@ -137,7 +137,7 @@ def verdicts_on(connection: sa.Connection, incident: str) -> list[Verdict]:
     return [Verdict(**row) for row in connection.execute(query).mappings()]
 
 
-def standing_labels(connection: sa.Connection, source: str) -> Sequence[sa.Row[Any]]:
+def standing_labels(connection: sa.Connection, source: str) -> list[tuple[str, str, str]]:
     """Each reviewed incident's id, the key of its rows, and the label that its last verdict gives them."""
     last = sa.select(sa.func.max(verdicts.c.id)).group_by(verdicts.c.incident)
     query = (
@@ -145,4 +145,4 @@ def standing_labels(connection: sa.Connection, source: str) -> Sequence[sa.Row[A
         .join_from(verdicts, incidents)
         .where(verdicts.c.id.in_(last), verdicts.c.label.is_not(None), incidents.c.source == source)
     )
-    return connection.execute(query).all()
+    return [(incident, rows_key, label) for incident, rows_key, label in connection.execute(query)]

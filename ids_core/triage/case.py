@@ -84,7 +84,9 @@ class Case(BaseModel):
         parties = (" on " if self.kind == "process" else " → ").join(filter(None, (actors, targets)))
         if self.kind != "process" and bool(actors) != bool(targets):
             parties = f"from {actors}" if actors else f"to {targets}"
-        return ", ".join(filter(None, (parties, incident.ports and ports))) or "no addresses in the log"
+        return (
+            ", ".join(filter(None, (parties, ports if incident.ports else ""))) or "no addresses in the log"
+        )
 
     def key(self, file: str) -> str:
         return f"{self.folder}/{file}"

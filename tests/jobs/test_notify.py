@@ -4,13 +4,21 @@ import hmac
 import json
 import logging
 import socket
+import ssl
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from ipaddress import ip_address
 from pathlib import Path
 from threading import Thread
 
 import pytest
 from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from ids_core.errors import NightshiftError
 from ids_core.jobs.audit import list_entries
@@ -31,19 +39,43 @@ class Mailbox:
         return self.reply
 
 
-@pytest.fixture
-def mailbox(monkeypatch):
+@contextmanager
+def mail_server(monkeypatch, **options):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    controller = Controller(Mailbox(), hostname="127.0.0.1", port=port, server_hostname="localhost")
+    controller = Controller(
+        Mailbox(), hostname="127.0.0.1", port=port, server_hostname="localhost", **options
+    )
     controller.start()
     settings = {"smtp_host": "127.0.0.1", "smtp_port": port, "smtp_security": "none"}
     settings |= {"mail_from": "ids@example.org", "mail_to": '["soc@example.org"]'}
     for name, value in settings.items():
         monkeypatch.setenv(f"IDS_NOTIFY__{name.upper()}", str(value))
-    yield controller.handler
-    controller.stop()
+    try:
+        yield controller.handler
+    finally:
+        controller.stop()
+
+
+@pytest.fixture
+def mailbox(monkeypatch):
+    with mail_server(monkeypatch) as box:
+        yield box
+
+
+def self_signed(file):
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name.from_rfc4514_string("CN=mail")
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
+    builder = builder.add_extension(
+        x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), False
+    )
+    private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    file.write_bytes(private + builder.sign(key, SHA256()).public_bytes(Encoding.PEM))
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(file)
+    return context
 
 
 @pytest.fixture
@@ -112,6 +144,27 @@ def test_mail_is_not_sent_in_the_clear_unless_the_settings_say_so(mailbox, monke
     monkeypatch.delenv("IDS_NOTIFY__SMTP_SECURITY")
     (failure,) = report(Workspace()).failures
     assert ("STARTTLS" in failure, mailbox.messages) == (True, [])
+
+
+@pytest.mark.parametrize(("security", "option"), [("starttls", "tls_context"), ("tls", "ssl_context")])
+def test_the_password_goes_only_to_a_server_whose_certificate_is_trusted(
+    monkeypatch, tmp_path, security, option
+):
+    passwords = []
+
+    def log_in(server, session, envelope, mechanism, login):
+        passwords.append(login.password)
+        return AuthResult(success=True)
+
+    tls = {option: self_signed(tmp_path / "mail.pem"), "auth_require_tls": security == "starttls"}
+    with mail_server(monkeypatch, authenticator=log_in, **tls) as box:
+        for name, value in (("SECURITY", security), ("USER", "ids"), ("PASSWORD", "hunter2")):
+            monkeypatch.setenv(f"IDS_NOTIFY__SMTP_{name}", value)
+        assert "certificate verify failed" in report(Workspace()).failures[0]
+        assert passwords == []
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "mail.pem"))
+        assert report(Workspace()).failures == []
+    assert (passwords, len(box.messages)) == ([b"hunter2"], 1)
 
 
 @pytest.mark.parametrize("status", [302, 503])

@@ -1,5 +1,6 @@
 import json
 import re
+import socket
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
@@ -180,6 +181,27 @@ def test_a_damaged_batch_is_named_and_waits_while_the_rest_is_reported(ws, ids):
     assert (mended.waiting, mended.failures, kinds(mended)) == (0, [], [])
 
 
+def test_a_batch_that_can_never_be_scored_can_be_given_up(ws, ids):
+    land(ws, "lost.csv", change=few)
+    lost = list_batches(ws.store, "cicflow")[-1]
+    ws.store.write(lost.part_keys[0], "")
+    assert ids("report", "--give-up", "nope").status == 1
+    outcome = ids("report", "--give-up", lost.id, "--json")
+    assert (outcome.status, outcome.json["waiting"]) == (0, 0)
+    assert "never to be scored: lost.csv" in outcome.err
+    assert list_entries(ws, lost.id)[-1]["action"] == "give-up"
+
+
+def test_labelled_attacks_that_raise_no_alert_are_counted(ws):
+    def with_tunnel(flows):
+        tunnel = pl.when(pl.col("Dst Port") == 53, pl.col("Label") == "BENIGN").then(pl.lit("DNS tunnel"))
+        return few(flows).with_columns(Label=tunnel.otherwise("Label"))
+
+    rows = pl.read_csv(land(ws, "night.csv", labelled=True, change=with_tunnel))
+    (concern,) = [concern for concern in report(ws).concerns if concern.kind == "missed"]
+    assert f"DNS tunnel {(rows['Label'] == 'DNS tunnel').sum()}" in concern.text
+
+
 def test_the_digest_is_published_while_the_registry_is_away(ws, monkeypatch):
     land(ws, "night.csv", change=few)
 
@@ -191,6 +213,20 @@ def test_the_digest_is_published_while_the_registry_is_away(ws, monkeypatch):
         blind = report(ws)
     assert (kinds(blind), blind.failures) == (["failed"], ["cicflow: MLflow did not answer"])
     assert report(ws).incidents
+
+
+def test_an_llm_that_is_away_loses_no_report_and_its_prompts_are_audited(ws, monkeypatch):
+    land(ws, "night.csv", change=few)
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        address = f"http://127.0.0.1:{refusing.getsockname()[1]}/v1"
+        llm = {"provider": "openai", "model": "local", "base_url": address, "retries": 0}
+        monkeypatch.setenv("IDS_LLM", json.dumps(llm))
+        night = report(Workspace())
+    assert (night.failures, [concern.kind for concern in night.concerns]) == ([], ["drafts"])
+    prompts = [entry for entry in list_entries(ws, night.incidents[0].id) if entry["action"] == "prompt"]
+    assert night.incidents[0].label in prompts[0]["detail"]["prompt"]
+    assert prompts[0]["detail"]["failure"]
 
 
 def test_shifted_ordinary_traffic_is_drift_and_attacks_are_not(ws):

@@ -6,6 +6,7 @@ import pytest
 from ids_core.jobs.report import report
 from ids_core.jobs.train import train
 from ids_core.jobs.verdicts import verdict_labels
+from ids_core.jobs.workspace import Workspace
 from ids_core.reporting.night import file_name
 from ids_core.sources.schema import LABEL, ROW
 from tests.nights import few, land, reporting_home
@@ -61,7 +62,7 @@ def test_a_mistaken_verdict_is_refused(scan, ids):
     assert ids("incidents", "verdict", scan.id, "true-positive", "--label", "BENIGN").status == 1
 
 
-def test_a_false_positive_verdict_removes_that_false_alarm_after_the_next_retrain(ws, ids):
+def test_a_false_positive_verdict_removes_that_false_alarm_after_the_next_retrain(ws, ids, monkeypatch):
     def with_monitor(flows):
         """A health check whose flows are like a password guesser's, except that it negotiates ECN."""
         guesses = flows.filter(pl.col("Src IP") == "203.0.113.21")
@@ -82,12 +83,14 @@ def test_a_false_positive_verdict_removes_that_false_alarm_after_the_next_retrai
     for false_alarm in (one for one in monday.incidents if one.route.startswith(MONITOR)):
         assert ids("incidents", "verdict", false_alarm.id, "false-positive").status == 0
 
-    (retrained,) = train(ws, model="stack")
+    for setting in ("FOREST_TREES", "BOOSTING_ROUNDS", "META_ROUNDS"):
+        monkeypatch.setenv(f"IDS_TRAINING__{setting}", "30")
+    (retrained,) = train(Workspace(), model="stack")
     assert retrained.promoted, retrained.reasons
     land(ws, "tuesday.csv", rows=2500, seed=2, change=with_monitor)
     tuesday = report(ws, TODAY + timedelta(days=1))
     assert alerts_from(MONITOR, tuesday) == 0
-    assert alerts_from("203.0.113.21", tuesday) >= 80
+    assert alerts_from("203.0.113.21", tuesday) >= 0.8 * alerts_from("203.0.113.21", monday)
 
 
 def test_a_suppressed_actor_stays_visible_and_does_not_hide_its_crowd(ws, ids):
