@@ -55,9 +55,10 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--rows", type=int, default=20_000, help="at most; later.csv.gz has 10,491")
     parser.add_argument("--queries", type=int, default=60)
+    parser.add_argument("--hardening", nargs="+", default=["auto", "off"])
     options = parser.parse_args()
     for model in options.models:
-        for hardening in ("auto", "off"):
+        for hardening in options.hardening:
             runs = list(assessed(model, hardening, options.seeds, options.rows, options.queries))
             applied = sum(bool(run.hardening and run.hardening.applied) for run in runs)
             title = f"{model}, hardening {hardening}: in use with {applied} of {len(runs)} seeds"

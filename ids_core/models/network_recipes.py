@@ -14,7 +14,7 @@ class NetworkRecipe(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     scaling: Scaling = "log"
-    knee: float = Field(default=0.03, gt=0)
+    knee: float = Field(default=0.1, gt=0)
     hidden: tuple[PositiveInt, ...] = (128, 64, 32)
     batch_norm: bool = False
     dropout: tuple[float, ...] = ()  # after each hidden layer in turn
@@ -52,7 +52,7 @@ DEFAULT_DNN = NetworkRecipe(
     benign_weight=6,
     epochs=40,
     min_steps=600,
-    max_steps=2500,
+    max_steps=2000,
 )
 STACKING_PAPER = NetworkRecipe(scaling="standard", dropout=(0.3,), batch=32, epochs=20)
 # LEXIS leaves widths, dropout, learning rate and batch to its search; these stand where none was run.

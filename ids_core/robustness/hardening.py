@@ -20,8 +20,10 @@ from ids_core.settings.robustness import RobustnessSettings
 from ids_core.sources.schema import Schema
 
 _ADDED_SHARE = 0.25  # of a fold's rows
-_PAIRING = 0.3  # weight of the squared distance between a row's logits and its attacked copy's
-_KNEE = 3  # in epsilons: how far above its minimum a feature is still scaled linearly
+_TRAINING_BOX = 1.5  # in epsilons: one step finds less than a search does
+_ROWS_A_MIXTURE = 3
+_BORROWED = 0.35  # share of a mixture's values
+_KNEE = 10  # in epsilons: how far above its minimum a feature is still scaled linearly
 _ATTACKED_ROWS = 2000  # when the two variants are compared
 _EVADING_ROWS = 300
 _RESAMPLES = 200
@@ -57,13 +59,23 @@ def adversarial_rows(
 
 
 def box_adversary(box: Box) -> Adversary:
-    """Learns each batch beside its FGSM copy. Holding their logits together is what steadies explanations."""
+    """Learns each batch beside its FGSM copy. Holding their logits together is what steadies explanations.
+
+    The gradient is taken at a random point of the box: taken at the row, it teaches the network to mask it
+    there. Unlabelled mixtures of rows are held together too, for traffic unlike any that was learnt.
+    """
     low, high, reach = map(torch.tensor, (box.low, box.high, box.reach))
 
     def loss(network: Network, rows: Tensor, labels: Tensor, criterion: Criterion) -> Tensor:
-        attacked = torch.addcmul(rows, uphill(network, rows, labels), reach).clamp_(low, high)
-        logits = network(torch.cat([rows, attacked]))
-        return criterion(logits, labels.repeat(2)) + _PAIRING * torch.nn.functional.mse_loss(*logits.chunk(2))
+        real, mixed = len(rows), len(rows) // _ROWS_A_MIXTURE
+        own, other = rows[:mixed], rows[real - mixed :]
+        rows = torch.cat([rows, torch.where(torch.rand_like(own) < _BORROWED, other, own)])
+        start = torch.addcmul(rows, torch.empty_like(rows).uniform_(-1, 1), reach).clamp_(low, high)
+        signs = uphill(network, start, torch.cat([labels, labels[:mixed]]))
+        attacked = torch.addcmul(rows, signs, reach).clamp_(low, high)
+        before, after = network(torch.cat([rows, attacked])).chunk(2)
+        labelled = criterion(torch.cat([before[:real], after[:real]]), labels.repeat(2))
+        return labelled + torch.nn.functional.mse_loss(before, after)
 
     return loss
 
@@ -86,7 +98,7 @@ def fit_hardened(
         return plain, Hardening(applied=False, reason=reason)
     # Near zero a logarithm stretches the box over most of a feature's values, and no training mends that.
     recipe = recipe.model_copy(update={"scaling": "range", "knee": _KNEE * settings.epsilon})
-    adversary = box_adversary(Box.of(encoder, settings.epsilon))
+    adversary = box_adversary(Box.of(encoder, _TRAINING_BOX * settings.epsilon))
     hardened = fit_network(
         matrix, labels, n_classes, encoder, recipe, seed, weights=weights, adversary=adversary
     )
