@@ -2,7 +2,7 @@
 
 import typer
 
-from ids_core.cli import demo, explain, federate, ingest, models, report, score, stability, train, verify
+from ids_core.cli import demo, explain, federate, ingest, models, report, score, stability, train, up, verify
 from ids_core.cli.output import warn
 from ids_core.errors import NightshiftError, StorageError
 
@@ -12,7 +12,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (demo, ingest, train, score, explain, stability, report, verify, models, federate):
+for group in (demo, up, ingest, train, score, explain, stability, report, verify, models, federate):
     app.add_typer(group.app)
 
 

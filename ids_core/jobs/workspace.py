@@ -34,7 +34,7 @@ class Workspace:
         from ids_core.storage.database import open_database
 
         given = self.settings.database
-        return open_database(given.get_secret_value() if given else self._sqlite("nightshift.db"))
+        return open_database(given.get_secret_value() if given else self.sqlite("nightshift.db"))
 
     @cached_property
     def registry(self) -> "Registry":
@@ -42,7 +42,7 @@ class Workspace:
 
         if given := self.settings.mlflow_uri:
             return Registry(given.get_secret_value())
-        return Registry(self._sqlite("mlflow.db"), artifacts=self.settings.path("mlflow-artifacts"))
+        return Registry(self.sqlite("mlflow.db"), artifacts=self.settings.path("mlflow-artifacts"))
 
     @property
     def threads(self) -> int:
@@ -50,5 +50,5 @@ class Workspace:
         allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         return self.settings.threads or allowed or 1
 
-    def _sqlite(self, file: str) -> str:
+    def sqlite(self, file: str) -> str:
         return f"sqlite:///{self.settings.path(file)}"
