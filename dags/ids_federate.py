@@ -26,6 +26,7 @@ from airflow.sdk.exceptions import AirflowSkipException
 from ids_airflow.defaults import dag_defaults, workspace
 from ids_core.federated.stages import stages
 from ids_core.settings import load_settings
+from ids_core.settings.federation import MOST_ROUNDS
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +48,11 @@ Key = dict[str, str]  # a source and a run id
 def ids_federate() -> None:
     # Read while parsing, since a task's queue cannot be chosen at run time.
     federation = load_settings().federation
+    queues = {name: site.queue or f"site-{name}" for name, site in federation.sites.items()}
+    rounds = federation.rounds
+    if federation.site and not queues:
+        # A site's worker parses this file with its own settings, and must find whichever task it is sent.
+        queues, rounds = {federation.site: f"site-{federation.site}"}, MOST_ROUNDS
 
     @task
     def start() -> Key:
@@ -82,15 +88,14 @@ def ids_federate() -> None:
         standing = "the champion" if result.promoted else "not the champion"
         log.info("Version %d is %s: %s", result.version, standing, "; ".join(result.reasons))
 
-    key = start()
-    for stage in stages(federation.rounds) if federation.sites else ():
+    key = started = start()
+    for stage in stages(rounds) if queues else ():
         with TaskGroup(stage):
             steps = [
-                site_step.override(task_id=f"site-{site}", queue=federation.queue_of(site))(key, stage, site)
-                for site in federation.sites
+                site_step.override(task_id=f"site-{site}", queue=queue)(started, stage, site)
+                for site, queue in queues.items()
             ]
-            key = merge(key, stage)
-            steps >> key
+            key = key >> steps >> merge(key, stage)
     register(key)
 
 

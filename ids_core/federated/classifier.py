@@ -60,7 +60,7 @@ class Classifier:
         recipe = NetworkRecipe(scaling="log", hidden=(len(bends),))
         network = Network(self.grid.features.sizes, self.classes, recipe)
         network.inputs.load_state_dict(self.grid.inputs.state_dict())
-        first, _, last = network.layers
+        first, last = (layer for layer in network.layers if isinstance(layer, nn.Linear))
         first.weight[:] = nn.functional.one_hot(bends[:, 0], first.in_features)
         first.bias[:] = -bends[:, 1]
         last.weight[:] = slopes.new_zeros(last.weight.shape).index_add(

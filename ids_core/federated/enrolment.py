@@ -4,7 +4,7 @@ A row's fate follows from its own values alone. Were it to depend on its positio
 are, adding one row would move others, and no bound on one row's influence would hold.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -62,7 +62,7 @@ def windows(rows: pl.DataFrame) -> np.ndarray:
     return found
 
 
-def _assigned(rows: pl.DataFrame, kinds: dict[str, type[pl.DataType]], kept: float) -> pl.DataFrame:
+def _assigned(rows: pl.DataFrame, kinds: Mapping[str, type[pl.DataType]], kept: float) -> pl.DataFrame:
     # A row without a time has no neighbours.
     minute = pl.coalesce((pl.col(TIME).dt.epoch("s") // 60).cast(pl.String), pl.col(LOT).cast(pl.String))
     slots = rows.select(ACTOR, minute.alias(TIME))

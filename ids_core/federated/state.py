@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -74,7 +75,7 @@ class State:
             odds = alert_odds(odds, *self.table("scores"), self.plan.false_alarm_budget)
             usual, limit = error_marks(*self.table("errors"))
         no_rows = np.zeros((0, len(features.columns)), np.float32)
-        described = {
+        described: dict[str, Any] = {
             "schema": features.source_schema,
             "encoder": survey.encoder,
             "excluded": features.excluded,

@@ -83,7 +83,7 @@ class Survey:
             first, last = knots.min(), knots.max()
             low.append(0 if size else raw_value(first - (first != 0)))
             high.append(size - 1 if size else raw_value(last + 1))
-        return Encoder(features.columns, features.categories, np.float32(low), np.float32(high))
+        return Encoder(features.columns, features.categories, *np.array([low, high], np.float32))
 
     def histograms(self, counts: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """Each column's knots (or codes) that have a count, and their shares. With none, all is at zero."""

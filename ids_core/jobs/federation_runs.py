@@ -145,6 +145,10 @@ def state_before(exchange: ObjectStore, run: FederatedRun, stage: str | None) ->
     from ids_core.federated.state import State
 
     stages = run.plan.stages
+    if stage and stage not in stages:
+        raise NightshiftError(
+            f"run {run.id} has no {stage}, since federation.rounds has changed; start again"
+        )
     if not (earlier := stages[: stages.index(stage)] if stage else stages):
         return State(run.plan, {})
     if not exchange.exists(run.key(earlier[-1], keys.MANIFEST)):

@@ -9,6 +9,7 @@ from ids_core.settings.section import Section
 # A site's name is part of task ids and of keys. Variables reach the settings in lower case.
 SiteName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,39}$")]
 Partition = Literal["dirichlet", "host"]
+MOST_ROUNDS = 50
 
 
 class SiteSettings(Section):
@@ -33,12 +34,9 @@ class FederationSettings(Section):
     classes: tuple[str, ...] = ()
     categories: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     quorum: int | None = Field(default=None, ge=1)
-    rounds: int = Field(default=10, ge=1, le=100)
+    rounds: int = Field(default=10, ge=1, le=MOST_ROUNDS)
     local_steps: int = Field(default=10, ge=1, le=1000)
     false_alarm_budget: float = Field(default=0.01, ge=0, lt=1)
 
     partition: Partition = "dirichlet"
     concentration: float = Field(default=0.5, gt=0)
-
-    def queue_of(self, site: str) -> str:
-        return self.sites[site].queue or f"site-{site}"

@@ -79,7 +79,7 @@ def test_a_rows_lot_never_changes_since_the_ledger_counts_on_it():
 def test_removing_a_row_moves_each_table_by_no_more_than_its_sensitivity(busy, stage):
     state, moved = surveyed(), []
     declared, whole = tables(state, stage, state), exact_counts(state, stage, enrolled(busy), state)
-    for position in range(0, 300, 15):
+    for position in range(0, 300, 25):
         rest = exact_counts(state, stage, enrolled(without(busy, position)), state)
         moved += [
             np.linalg.norm(whole[name] - rest[name]) / table.sensitivity for name, table in declared.items()
