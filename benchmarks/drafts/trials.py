@@ -1,5 +1,6 @@
 """Drafts with a known answer, made from a template report and a file of phrasings."""
 
+import re
 import tomllib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -41,6 +42,10 @@ _FIELD_CORRUPTIONS: dict[str, Callable[[Draft, Draft], object]] = {
 }
 
 
+def _prose(draft: Draft) -> list[tuple[Draft, str]]:
+    return [(draft, field) for field in _PROSE] + [(item, "interpretation") for item in draft["top_evidence"]]
+
+
 class Trials:
     def __init__(self, name: str, seed: int = 0) -> None:
         self._phrasings = tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text(encoding="utf-8"))
@@ -52,9 +57,34 @@ class Trials:
         changed = [self._reword(evidence, draft, field, None) for field in (*_PROSE, "interpretation")]
         return Trial("", " | ".join(text for text, _ in filter(None, changed)), draft)
 
+    def lightly_reworded(self, evidence: Evidence) -> Trial:
+        """The template's own sentences, with a third of the set's synonyms put in."""
+        draft, synonyms = draft_from_template(evidence).model_dump(), self._phrasings["synonyms"]
+        for old in self._random.sample(sorted(synonyms), len(synonyms) // 3):
+            new = self._random.choice(synonyms[old])
+            for holder, field in _prose(draft):
+                holder[field] = re.sub(rf"(?<![a-z]{{2}}(?=\w)){re.escape(old)}(?!\w)", new, holder[field])
+        return Trial("", "", draft)
+
+    def _edits(self, evidence: Evidence) -> Iterator[Trial]:
+        """One digit, or one word for its opposite, changed in the template's own sentences."""
+        antonyms = self._phrasings["antonyms"]
+        opposite = antonyms | {new: old for old, new in antonyms.items()}
+        for kind, pattern in (
+            ("digit", r"(?<![\w“-])\d(?![\w-]*”)"),
+            ("antonym", rf"\b({'|'.join(opposite)})\b"),
+        ) * 2:
+            draft = draft_from_template(evidence).model_dump()
+            found = [(h, f, match) for h, f in _prose(draft) for match in re.finditer(pattern, h[f])]
+            holder, field, match = self._random.choice(found)
+            new = opposite.get(match[0]) or str((int(match[0]) + self._random.randint(1, 8)) % 10)
+            holder[field] = holder[field][: match.start()] + new + holder[field][match.end() :]
+            yield Trial(kind, f"{match[0]} to {new}: {holder[field]}", draft)
+
     def corrupted(self, evidence: Evidence) -> Iterator[Trial]:
         """One fault each: in a field, in a slot of a rewording, or in a claim that is added."""
         random, template = self._random, draft_from_template(evidence)
+        yield from self._edits(evidence)
         for kind in random.sample(sorted(_FIELD_CORRUPTIONS), 2):
             draft = template.model_dump()
             _FIELD_CORRUPTIONS[kind](draft, random.choice(draft["top_evidence"]))

@@ -21,9 +21,9 @@ class TriageSettings(Section):
     asset_weight: Share = 0.2
     low_threshold: Share = 0.35
     high_threshold: Share = 0.75
-    assets: dict[str, Share] = {}  # an address, a CIDR range or a host name, and its criticality
+    assets: dict[str, Share] = Field(default_factory=dict)  # addresses, CIDR ranges and host names
     default_criticality: Share = 0.5
-    labels: dict[str, str] = {}  # the user's own labels, and their ATT&CK ids
+    labels: dict[str, str] = Field(default_factory=dict)  # the user's own labels, and their ATT&CK ids
     catalogue: Path | None = None
     second_opinions: int = Field(default=100, ge=0)
 

@@ -27,7 +27,7 @@ class _Cached(Record):
 class Caller:
     def __init__(self, client: Client, settings: LlmSettings, store: ObjectStore, day: date) -> None:
         self._client, self._settings, self._store = client, settings, store
-        # One object a call, written before it is made: a task that is killed and retried starts from the true count.
+        # One object a call, written before it is made, so that a retried task starts from the true count.
         self._calls_folder = keys.night(day, "llm-calls")
         self._calls = len(store.keys(self._calls_folder))
         self._failures: list[LlmError] = []

@@ -59,7 +59,7 @@ def _whole(text: str | None) -> str:
 
 
 class Gemini:
-    """Through `generate_content`: unlike an interaction it leaves no stored state, and takes a temperature."""
+    """Through `generate_content`: the Interactions API keeps state, and has deprecated temperature."""
 
     def __init__(self, settings: LlmSettings) -> None:
         from google import genai

@@ -65,7 +65,8 @@ def first_prompt(evidence: Evidence) -> str:
 
 def next_prompt(evidence: Evidence, rejected: str, violations: Sequence[Violation]) -> str:
     faults = "\n".join(f"- {violation}" for violation in violations[:_VIOLATIONS_SHOWN])
-    return f"{first_prompt(evidence)}\n\nYour draft:\n{rejected}\n\nIt was rejected. Write it again without:\n{faults}"
+    again = f"Your draft:\n{rejected}\n\nIt was rejected. Write it again without:\n{faults}"
+    return f"{first_prompt(evidence)}\n\n{again}"
 
 
 def reply_schema(evidence: Evidence) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Addresses, host names and other log text never reach an LLM. It sees stand-ins, which are put back after."""
+"""Addresses, host names and other log text never reach an LLM. It sees stand-ins for them."""
 
 import re
 

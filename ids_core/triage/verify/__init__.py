@@ -7,10 +7,12 @@ from pydantic import ValidationError
 from ids_core.triage.evidence import Evidence, Signal
 from ids_core.triage.report import Report, Violation
 from ids_core.triage.verify.claims import check_claims
-from ids_core.triage.verify.directions import check_directions
+from ids_core.triage.verify.effects import check_effects
 from ids_core.triage.verify.facts import Facts, Finding
 from ids_core.triage.verify.fields import check_fields
 from ids_core.triage.verify.figures import check_figures
+from ids_core.triage.verify.grades import check_grades, check_ranks
+from ids_core.triage.verify.levels import check_levels
 from ids_core.triage.verify.lexicon import TOPICS
 from ids_core.triage.verify.particulars import check_particulars
 
@@ -57,7 +59,10 @@ def _check_prose(field: str, text: str, own: Signal | None, facts: Facts) -> Ite
         # In this order: each check marks the words that it has accounted for, and the last judges the rest.
         yield from check_figures(sentence, facts, stated)
         yield from check_particulars(sentence, facts)
-        yield from check_directions(sentence, facts)
+        yield from check_effects(sentence, facts)
+        yield from check_grades(sentence, facts.evidence)
+        yield from check_ranks(sentence, facts)
+        yield from check_levels(sentence, facts)
         yield from check_claims(sentence, facts)
         if not own:
             about = next((t.refers for t in reversed(sentence.tokens) if t.kind == "feature"), ())

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cache
 
 from ids_core.sources.schema import BENIGN
 from ids_core.triage.evidence import Evidence, Signal
+from ids_core.triage.glossary import GLOSSARY
 from ids_core.triage.verify.lexicon import GRAMMAR, ORDINARY, PARTIES, stem, stems
 from ids_core.triage.verify.reading import Names, Token, atoms
 
@@ -54,14 +56,31 @@ def describing(signal: Signal) -> frozenset[str]:
     return stems(f"{signal.feature} {signal.meaning} {signal.token} {signal.behaviour or ''} {protocol}")
 
 
+@cache
+def _other_features() -> Names:
+    """Every built-in feature and token, so that one from outside the evidence is known for what it is."""
+    names = Names()
+    for feature, term in GLOSSARY.items():
+        tokens = [phrase[0] for phrase in (term.low, term.high, term.zero, *term.values.values()) if phrase]
+        for phrase in [feature] * (not feature.isalpha()) + [
+            p for p in (term.meaning, *tokens) if p.count(" ") > 2
+        ]:
+            names.add(phrase, "other feature")
+    return names
+
+
 class Facts:
     def __init__(self, evidence: Evidence, advice: str) -> None:
         """`advice` is the text of the actions and checks that the report recommends."""
         self.evidence, activity = evidence, evidence.activity
-        self.about_technique = stems(
-            " ".join(f"{t.name} {t.summary} {t.terms} {' '.join(t.tactics)}" for t in evidence.techniques)
-            + f" {evidence.label}"
-        ) - {*_GRAMMAR, stem("attacker")}
+        self.about_technique = (
+            stems(
+                " ".join(f"{t.name} {t.summary} {t.terms} {' '.join(t.tactics)}" for t in evidence.techniques)
+                + f" {evidence.label}"
+            )
+            - _GRAMMAR
+            - stems("attacker impact")
+        )
         self.described = {signal.feature: describing(signal) for signal in evidence.signals}
         self.about_features = frozenset().union(*self.described.values())
         self.about_activity = stems(
@@ -71,10 +90,11 @@ class Facts:
         self.advice = stems(advice) - _GRAMMAR
         if evidence.severity.score > evidence.severity.high_threshold:
             self.advice |= stems("escalate")
+        self.brought_up = self.about_technique | self.about_features | self.advice
         self.names = self._names()
 
     def _names(self) -> Names:
-        evidence, names = self.evidence, Names()
+        evidence, names = self.evidence, Names(_other_features())
         names.add(evidence.label, "label", only_quoted=not evidence.label[:1].isalpha())
         names.add("ATT&CK", "framework")
         self._add_log_text(names)
@@ -82,6 +102,8 @@ class Facts:
         for signal in evidence.signals:
             for phrase in {signal.feature, signal.meaning, signal.token, signal.behaviour or signal.token}:
                 phrases[phrase].append(signal)
+            if signal.level == "low" and (term := GLOSSARY.get(signal.feature)) and term.low:
+                phrases[term.low[0]].append(signal)  # zero has a token of its own, and is low too
         for phrase, signals in phrases.items():
             plain = stems(phrase) <= _GRAMMAR
             names.add(phrase, "feature", tuple(signals), only_quoted=plain)
@@ -91,7 +113,7 @@ class Facts:
             names.add(technique.id.split(".")[0], "technique", None)
             names.add(technique.summary.rstrip("."), "summary")
             for tactic in technique.tactics:
-                names.add(tactic, "tactic")
+                names.add(tactic if "-" in tactic else f"{tactic} tactic", "tactic")
         told = stems(evidence.label + " ".join(f" {t.name} {t.summary}" for t in evidence.techniques))
         for label in evidence.other_labels:
             if label != BENIGN:
@@ -105,7 +127,7 @@ class Facts:
         return names
 
     def _add_log_text(self, names: Names) -> None:
-        """Outside quotation marks, only a lone name counts: a command called "it is harmless" licenses nothing."""
+        """Outside quotation marks, only a lone name counts: log text must not pass for prose."""
         activity = self.evidence.activity
         values = [signal.value for signal in self.evidence.signals if isinstance(signal.value, str)]
         for text in (*activity.actors, *activity.targets, *values):

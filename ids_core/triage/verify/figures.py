@@ -1,42 +1,30 @@
 """Every figure in a sentence is bound to the one fact that it is offered as, and compared with it."""
 
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import pairwise
 
-from ids_core.triage.evidence import Evidence, Signal
+from ids_core.triage.evidence import Signal
 from ids_core.triage.verify.facts import Facts, Finding
-from ids_core.triage.verify.lexicon import BENIGN_WORDS, COPULAS, COUNTED, GRAMMAR, TOPICS, words
-from ids_core.triage.verify.numerals import Figure, in_base_unit, read_figures
+from ids_core.triage.verify.lexicon import COUNTED, GRAMMAR, TOPICS, words
+from ids_core.triage.verify.numerals import Figure, read_figures
 from ids_core.triage.verify.reading import Sentence, Token
-
-_SCOPES = dict.fromkeys(words("class classes label category"), "class") | dict.fromkeys(
-    words("sample flow row alert instance record incident example individual connection"), "sample"
-)
-_ANY_ATTACK = words("any overall some malicious")
-_THIS_ROW = words("here this observed its it")
-_BENIGN_FIGURE = BENIGN_WORDS | words("median range limit bound ceiling floor percentile")
-_BOUNDS = (
-    dict.fromkeys(words("upper ceiling top"), "high")
-    | dict.fromkeys(words("lower floor bottom"), "low")
-    | {"median": "median"}
+from ids_core.triage.verify.true_figures import (
+    Fact,
+    count_facts,
+    feature_facts,
+    measured,
+    shap_sizes,
+    topic_facts,
 )
 
-
-@dataclass(frozen=True)
-class _Fact:
-    name: str
-    value: float
-    dimension: str = ""
-    exact: bool = False
+_SCALE = words("would means scale perfect")  # "where 1 means no change"
 
 
 def check_figures(sentence: Sentence, facts: Facts, stated: set[str]) -> Iterator[Finding]:
     """Adds to `stated` the name of each fact that the sentence gives correctly."""
     figures = read_figures(sentence)
-    ranges = {
-        low: high for low, high in zip(figures, figures[1:], strict=False) if _is_range(sentence, low, high)
-    }
+    ranges = {low: high for low, high in pairwise(figures) if _is_range(sentence, low, high)}
     for figure in figures:
         if figure in ranges.values():
             continue
@@ -51,6 +39,8 @@ def check_figures(sentence: Sentence, facts: Facts, stated: set[str]) -> Iterato
                 )
             continue
         for each in filter(None, (figure, high)):
+            if each.text in ("0", "1") and _SCALE & {t.word for t in sentence.clauses[each.token.clause]}:
+                continue
             candidates = _candidates(sentence, each, facts)
             if borne_out := [f.name for f in candidates if each.gives(f.value, f.dimension, f.exact)]:
                 stated.update(borne_out)
@@ -66,14 +56,16 @@ def check_figures(sentence: Sentence, facts: Facts, stated: set[str]) -> Iterato
 def _is_range(sentence: Sentence, low: Figure, high: Figure) -> bool:
     joint = [token.word for token in sentence.tokens[low.last.index + 1 : high.token.index]]
     joint = [word for word in joint if word not in ("about", "roughly", "up", "around")]
-    return joint in (["to"], ["through"]) or (joint == ["and"] and low.token.clause == high.token.clause)
+    return joint in (["to"], ["through"]) or (
+        joint in (["and"], [","]) and low.token.clause == high.token.clause
+    )
 
 
 def _is_benign_range(signal: Signal, low: Figure, high: Figure) -> bool:
     if not signal.benign:
         return False
     ends = (low, signal.benign.low), (high, signal.benign.high)
-    return all(any(f.gives(v.value, v.dimension) for v in _measured("", end, signal)) for f, end in ends)
+    return all(any(f.gives(v.value, v.dimension) for v in measured("", end, signal)) for f, end in ends)
 
 
 def _governor(token: Token) -> tuple[Signal, ...] | str | None:
@@ -96,42 +88,53 @@ def _signals(sentence: Sentence, figure: Figure, facts: Facts) -> tuple[Signal, 
     )
 
 
-def _candidates(sentence: Sentence, figure: Figure, facts: Facts) -> list[_Fact]:
+def _candidates(sentence: Sentence, figure: Figure, facts: Facts) -> list[Fact]:
     evidence, token = facts.evidence, figure.token
     signals = _signals(sentence, figure, facts)
-    of_features = [fact for signal in signals for fact in _feature_facts(sentence, figure, signal)]
+    of_features = [fact for signal in signals for fact in feature_facts(sentence, figure, signal)]
     named = sentence.own or any(t.kind == "feature" for t in sentence.before(token))
     if not figure.dimension:
         if _follows_port(sentence, token):
-            ports = [_Fact("a port", port, exact=True) for port in evidence.activity.ports]
+            ports = [Fact("a port", port, exact=True) for port in evidence.activity.ports]
             return ports + [fact for fact in of_features if any("port" in s.meaning for s in signals)]
         if counted := _counted(sentence, figure):
-            counts = _counts(sentence, figure, counted, evidence)
+            counts = count_facts(sentence, figure, counted, evidence)
             return of_features + counts * (counted == "features") if named and of_features else counts
+    if figure.dimension in ("", "times") and figure.step == 1 and not (named or sentence.topic):
+        unnamed = not any(t.word in TOPICS for t in sentence.clauses[token.clause]) and (
+            figure.dimension or not signals
+        )
+        if unnamed and sentence.at(figure.last, 1).word not in COUNTED | {"requests": ""}:
+            return [Fact("the number of alerts", evidence.activity.alerts, figure.dimension, exact=True)]
     if figure.dimension not in ("", "share"):
         first, last = evidence.activity.first_time, evidence.activity.last_time
         if named or not (first and last):
             return of_features
         whole = (last.replace(microsecond=0) - first.replace(microsecond=0)).total_seconds()
         return of_features + [
-            _Fact("the incident's span", s, "s") for s in ((last - first).total_seconds(), whole)
+            Fact("the incident's span", s, "s") for s in ((last - first).total_seconds(), whole)
         ]
 
     topic = sentence.attached(token, _governor) or sentence.topic
-    if "lime" in sentence.words and topic == "shap":
-        topic = "lime"
+    lead = [t.word for t in sentence.earlier(token, 3)]
+    if of_features and {"value", "reading"} & set(lead) and not TOPICS.keys() & lead:
+        return of_features
+    if topic == "shap" and ("lime" in sentence.words or not signals):
+        others = (TOPICS.get(t.word) for t in [*sentence.before(token), *sentence.after(token)])
+        topic = next((other for other in others if other not in (None, "shap")), None)
     if sentence.own and topic == "confidence" and figure.dimension != "share":
         topic = "shap"
     if topic == "shap":
-        return [_Fact(f"the SHAP of {s.feature}", v) for s in signals for v in _shap(figure, s)]
+        return [Fact(f"the SHAP of {s.feature}", v) for s in signals for v in shap_sizes(figure, s)]
+    if topic == "lime" and figure.step == 1 and not figure.dimension:
+        if any(t.word in ("methods", "explainers", "explanations") for t in sentence.later(token, 2)):
+            return [Fact("the number of methods", 2)]
+        return count_facts(sentence, figure, "features", evidence)
+    if not topic and not named and any(t.kind == "label" for t in sentence.clauses[token.clause]):
+        topic = "confidence"
     if isinstance(topic, str) and not (sentence.own and topic == "confidence"):
-        return _topic_facts(sentence, token, topic, evidence)
-    return of_features or _topic_facts(sentence, token, "confidence", evidence)
-
-
-def _shap(figure: Figure, signal: Signal) -> set[float]:
-    """ "Lowers it by 0.3" gives the size alone; "a SHAP of 0.3" gives the sign too."""
-    return {signal.shap, abs(signal.shap)} if figure.unsigned else {signal.shap}
+        return topic_facts(sentence, token, topic, evidence)
+    return of_features or topic_facts(sentence, token, "confidence", evidence)
 
 
 def _follows_port(sentence: Sentence, token: Token) -> bool:
@@ -154,7 +157,10 @@ def _counted(sentence: Sentence, figure: Figure) -> str | None:
         ranked = any(COUNTED.get(t.word) == "features" or t.word == "top" for t in following)
         if ranked or "lime" in sentence.words:
             return "features"
-        following = following[figure.vague :]
+        following = [t for t in following if t.word not in ("of", "the", "these")]
+    heading = sentence.earlier(figure.token, 4) if sentence.at(figure.token, -1).word == ":" else []
+    if not following and (named := [COUNTED[t.word] for t in heading if t.word in COUNTED]):
+        return named[0]  # "Alert count: 90"
     nouns = []
     for token in following:
         if token.word in COUNTED:
@@ -163,125 +169,3 @@ def _counted(sentence: Sentence, figure: Figure) -> str | None:
             break
     # In "source addresses" the first noun says which; in "target ports" the last does.
     return next((noun for noun in reversed(nouns) if noun != "hosts"), nouns[0] if nouns else None)
-
-
-def _counts(sentence: Sentence, figure: Figure, counted: str, evidence: Evidence) -> list[_Fact]:
-    activity, token = evidence.activity, figure.token
-    if counted == "features":
-        if "lime" in sentence.words and evidence.lime:
-            agreed, total = round(evidence.lime.agreement * evidence.lime.compared), evidence.lime.compared
-            whole = any(t.word in ("of", "top", "/") for t in sentence.before(token, 3))
-            differs = any(t.stem in ("disagre", "differ", "not") for t in sentence.clauses[token.clause])
-            count = total if whole else total - agreed if differs else agreed
-            return [_Fact("the number of features", count, exact=True)]
-        return [_Fact("the number of features", min(figure.value, len(evidence.signals)), exact=True)]
-    counts = {"alerts": activity.alerts, "actors": activity.actor_count, "targets": activity.target_count}
-    counts["ports"] = activity.port_count
-    sides = [counted]
-    if counted == "hosts":
-        lead = next(
-            (t.word for t in sentence.before(token) if t.word in ("from", "by", "to", "against", "on")), ""
-        )
-        sides = {"": ["actors", "targets"], "from": ["actors"], "by": ["actors"]}.get(lead, ["targets"])
-    others = any(t.word in ("other", "others", "more") for t in sentence.later(figure.last, 2))
-    named = sum(t.kind == "log text" for t in sentence.before(token, 6)) if others else 0
-    return [_Fact(f"the number of {side}", counts[side] - named, exact=True) for side in sides]
-
-
-def _measured(name: str, value: float, signal: Signal) -> list[_Fact]:
-    """With its unit, or bare as the log has it."""
-    base, dimension = in_base_unit(value, signal.unit)
-    exact = float(value).is_integer() and dimension in ("", "packets")
-    return [_Fact(name, base, dimension, exact), _Fact(name, value, "", exact)]
-
-
-def _feature_facts(sentence: Sentence, figure: Figure, signal: Signal) -> list[_Fact]:
-    value, benign, token = signal.value, signal.benign, figure.token
-    if isinstance(signal.expected, float) and any(t.word == "expected" for t in sentence.before(token, 3)):
-        return _measured("the expected value", signal.expected, signal)
-    if figure.dimension == "share" and signal.benign_share is not None:
-        return [_Fact("its share of benign rows", signal.benign_share, "share")]
-    if not figure.dimension and (figure.signed or (sentence.at(token, -1).word == "by")):
-        of_shap = [_Fact(f"the SHAP of {signal.feature}", v) for v in _shap(figure, signal)]
-        if not isinstance(value, float) or value >= 0:
-            return of_shap
-    else:
-        of_shap = []
-    if not isinstance(value, float):
-        return []
-    own = _measured(signal.feature, value, signal) + of_shap
-    if not benign:
-        return own
-    bounds = benign.model_dump()
-    if figure.dimension == "times":
-        pairs = [sorted((value, bound)) for bound in bounds.values()]
-        return [_Fact("the ratio", larger / smaller, "times") for smaller, larger in pairs if smaller > 0]
-
-    earlier, later = sentence.earlier(token), sentence.later(figure.last, 3)
-    lead = next((t for t in earlier if t.word in _BENIGN_FIGURE | _THIS_ROW or t.kind == "feature"), None)
-    trails = any(t.word in _BENIGN_FIGURE for t in later) and later[0].word not in (
-        "is",
-        "as",
-        "above",
-        "below",
-    )
-    named = next((_BOUNDS[t.word] for t in [*earlier[:5], *later] if t.word in _BOUNDS), None)
-    of_benign = [
-        fact
-        for name, bound in bounds.items()
-        if named in (name, None)
-        for fact in _measured(f"the benign {name}", bound, signal)
-    ]
-    if lead and sentence.at(lead, -1).word in COPULAS and sentence.at(lead, 1).word == "at":
-        return own  # "is normal at 3 s"
-    if lead and lead.kind == "feature" and sentence.at(lead, -1).word in BENIGN_WORDS:
-        return of_benign
-    if (lead and lead.word in _BENIGN_FIGURE) or (
-        trails and later[0].word in _BENIGN_FIGURE | {"in", "for", "seen"}
-    ):
-        unclear = lead and not figure.comparison and sentence.at(token, -1).word in ("at", "is", "was")
-        return of_benign + own if unclear and len(earlier) > 6 else of_benign
-    if figure.comparison and math.copysign(1, value - benign.median) == figure.comparison:
-        return own + of_benign if signal.level != "typical" else own
-    return own
-
-
-def _topic_facts(sentence: Sentence, token: Token, topic: str, evidence: Evidence) -> list[_Fact]:
-    clause = sentence.clauses[token.clause]
-    if topic == "confidence":
-        of_label = _Fact("the label's probability", evidence.confidence, "share")
-        of_attack = _Fact("the probability of any attack", evidence.attack_probability, "share")
-        any_attack = any(t.word in _ANY_ATTACK for t in clause)
-        if any_attack == any(t.kind == "label" for t in clause):
-            return [of_label, of_attack]
-        return [of_attack if any_attack else of_label]
-    if topic == "stability":
-        scope = sentence.attached(token, lambda t: "class" if t.kind == "label" else _SCOPES.get(t.word))
-        attack = sentence.attached(token, lambda t: t.word.upper() if t.word in ("fgsm", "pgd") else None)
-        if "respectively" in sentence.words:
-            figures = [t for t in sentence.tokens if t.kind == "number"]
-            attacks = [t.word.upper() for t in sentence.tokens if t.word in ("fgsm", "pgd")]
-            attack = attacks[figures.index(token) % len(attacks)] if attacks and token in figures else None
-        scores = [s for s in evidence.stability if scope in (s.scope, None) and attack in (s.attack, None)]
-        both = {"fgsm", "pgd"} <= sentence.words and sentence.at(token, 2).word == "both"
-        if both and len({round(s.score, 2) for s in evidence.stability if scope in (s.scope, None)}) > 1:
-            return []
-        return [_Fact(f"{s.scope} stability", s.score, "share") for s in scores]
-    if topic == "lime" and evidence.lime:
-        return [_Fact("LIME's agreement", evidence.lime.agreement, "share")]
-    if topic == "severity":
-        severity, said = evidence.severity, {t.word for t in clause}
-        if said & {"threshold", "thresholds"}:
-            return [
-                _Fact("a threshold", v, "share") for v in (severity.high_threshold, severity.low_threshold)
-            ]
-        if said & {"criticality", "asset"}:
-            return [_Fact("the asset's criticality", severity.criticality, "share")]
-        return [_Fact("the severity", severity.technique if "technique" in said else severity.score, "share")]
-    if topic == "margin" and evidence.margin:
-        if any(t.word == "threshold" for t in sentence.before(token, 4)):
-            return [_Fact("the threshold", evidence.margin.threshold)]
-        return [_Fact("the reconstruction error", evidence.margin.error)]
-    if topic == "similarity" and evidence.retrieval.similarity:
-        return [_Fact("the similarity", evidence.retrieval.similarity, "share")]
-    return []

@@ -7,17 +7,17 @@ import snowballstemmer
 
 from ids_core.triage.datafiles import DATA, read_toml
 
-# The stemmer would give each of these the stem of an unrelated word.
-_OWN_STEM = frozenset(
-    {"several", "successive", "succession", "overwhelmingly", "affected", "worked", "verified", "dos", "ids"}
-    | {"windows", "personal", "production", "organised", "informed", "responsible", "accessible", "closed"}
-)
+_FILE = read_toml(DATA / "words.toml")
+_OWN_STEM = frozenset(_FILE.pop("unstemmed").split())
 
 
 @lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
+    singular = word.removesuffix("s")
+    if word in _OWN_STEM or singular in _OWN_STEM:
+        return word if word in _OWN_STEM else singular
     # A stemmer keeps state, and drafts are verified on several threads.
-    return word if word in _OWN_STEM else snowballstemmer.stemmer("english").stemWord(word)
+    return snowballstemmer.stemmer("english").stemWord(word)
 
 
 def stems(text: str) -> frozenset[str]:
@@ -29,11 +29,20 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_LISTS = {name: stems(text) for name, text in read_toml(DATA / "words.toml").items()}
+IDIOMS: dict[str, str] = _FILE.pop("idioms")
+_LISTS = {name: stems(text) for name, text in _FILE.items()}
 ORDINARY, PARTIES, SUBJECTS = _LISTS["ordinary"], _LISTS["parties"], _LISTS["subjects"]
 OUTCOMES, RESPONSES = _LISTS["outcomes"], _LISTS["responses"]
 HAPPENINGS, DEEDS = _LISTS["happenings"], _LISTS["deeds"]
 ENQUIRIES, HEDGES = _LISTS["enquiries"], _LISTS["hedges"]
+
+WORLD = PARTIES | SUBJECTS | HAPPENINGS
+OF_THE_MODEL = stems(
+    "model classifier detector explanation evidence feature value score label class prediction verdict rank "
+    "hypothesis technique sample benign range signal indicator "
+    "order caution attribution figure stability clue "
+    "ids detection flag analysis assessment"
+)
 
 GRAMMAR = words(
     "a an the of to in on at by for from with as and or is are was were be been being it its this that these "
@@ -49,7 +58,8 @@ BENIGN_WORDS = words(
 TOPICS = {
     word: topic
     for topic, text in {
-        "confidence": "confidence confident confidently probability probabilities likelihood chance odds sure "
+        "confidence": "confidence confident confidently probability probabilities "
+        "likelihood chance odds sure "
         "certainty unsure",
         "stability": "stability stable unstable robustness robust fgsm pgd",
         "lime": "lime agreement",
@@ -63,9 +73,11 @@ TOPICS = {
 COUNTED = {
     word: counted
     for counted, text in {
-        "alerts": "alert alerts flow flows connection connections row rows record records event events session "
+        "alerts": "alert alerts flow flows connection connections row "
+        "rows record records event events session "
         "sessions attempt attempts detection detections",
-        "actors": "source sources attacker attackers client clients actor actors sender senders command commands",
+        "actors": "source sources attacker attackers client clients "
+        "actor actors sender senders command commands",
         "targets": "target targets destination destinations victim victims server servers",
         "hosts": "host hosts address addresses ip ips machine machines system systems others",
         "ports": "port ports",
@@ -73,3 +85,8 @@ COUNTED = {
     }.items()
     for word in text.split()
 }
+_IRREGULAR_PAST = words("broke broken got stole stolen lost proven shut paid took taken found went left")
+
+
+def is_past(word: str) -> bool:
+    return word.endswith("ed") or word in _IRREGULAR_PAST

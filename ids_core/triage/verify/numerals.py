@@ -75,9 +75,10 @@ class Figure:
         rounded = error <= 0.5001 * self.step and (share or error <= _FURTHEST_ROUNDING * abs(truth))
         if self.comparison:
             beyond = (truth - self.value) * self.comparison >= -1e-9
-            return (beyond or (rounded and not share)) and (
-                error <= 0.25 * abs(self.value) or error <= self.step
-            )
+            # "Over 90%" may stand for 99.7%, but "over 89.9%" is another figure.
+            reach = max(self.round_step, 5 * self.step * (round(self.value / self.step) % 5 == 0))
+            near = error <= min(1.0001 * reach, max(0.25 * abs(self.value), self.step))
+            return near and (beyond or (rounded and not share))
         if self.hedged or self.dimension == "times":
             return rounded or error <= min(0.5001 * self.round_step, _FURTHEST_HEDGE * abs(truth))
         return error == 0 if exact and self.step <= 1 else rounded
@@ -123,10 +124,12 @@ def _figure(sentence: Sentence, token: Token) -> Figure | None:
     if not (found := _amount(sentence, token)):
         return None
     amount, last = found
-    step, round_step = (10.0 ** min(int(a.as_tuple().exponent), 300) for a in (amount, amount.normalize()))
-    value = min(float(amount), 1e300)
+    step, round_step = (
+        10.0 ** max(-100, min(int(a.as_tuple().exponent), 100)) for a in (amount, amount.normalize())
+    )
+    value = max(-1e100, min(float(amount), 1e100))
     while multiple := _MULTIPLES.get(sentence.at(last, 1).word):
-        value, step, round_step = (min(v * multiple, 1e300) for v in (value, step, round_step))
+        value, step, round_step = (max(-1e100, min(v * multiple, 1e100)) for v in (value, step, round_step))
         last = sentence.at(last, 1)
     dimension, scales, last = _unit(sentence, last)
 

@@ -10,15 +10,18 @@ from ids_core.triage.verify.reading import MONTHS, Sentence, Token
 
 _ACTOR_NOUNS = words("source sources attacker attackers client origin originator sender actor initiator")
 _TARGET_NOUNS = words("target targets destination destinations victim victims server recipient")
+ROLE_NOUNS = _ACTOR_NOUNS | _TARGET_NOUNS - {"server"}
 _ACTS = words(
     "sent sends sending opened opens made makes attacked attacks attacking scanned scans scanning contacted "
-    "contacts contacting initiated initiates launched launches generated generates produced targeted targeting "
-    "probed probes probing hit hits hitting connected connects connecting directed aimed originated reached"
+    "contacts contacting initiated initiates launched launches "
+    "generated generates produced targeted targeting "
+    "probed probes probing hit hits hitting connected connects connecting directed aimed reached affecting"
 )
 _UNDERGOES = words("received receives receiving")
-_BEFORE = dict.fromkeys(_ACTOR_NOUNS | words("from by"), "source")
-_BEFORE |= dict.fromkeys(_TARGET_NOUNS | _ACTS | words("to against toward towards on onto"), "target")
+_BEFORE = dict.fromkeys(_ACTOR_NOUNS | words("from by originating originated"), "source")
+_BEFORE |= dict.fromkeys(_TARGET_NOUNS | _ACTS | words("to for against toward towards on onto"), "target")
 _BETWEEN = words(", and or ( : the a host hosts address addresses ip ips machine including at is was such as")
+_FILLERS = words("the a has had being ( suspected likely apparent probable possible main only")
 _EDGES = dict.fromkeys(words("from between began begins beginning started starts starting first since"), 0)
 _EDGES |= dict.fromkeys(words("to and until till through ended ends ending last latest finished"), 1)
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -34,6 +37,8 @@ def check_particulars(sentence: Sentence, facts: Facts) -> Iterator[Finding]:
         elif token.kind in ("date", "clock") or token.word in _WEEKDAYS:
             token.read = True
             yield from _check_time(sentence, token, facts)
+        elif token.kind == "other feature":
+            yield Finding("feature", f'"{token.text}" is not among the features in the evidence')
         elif token.kind == "other label":
             yield Finding("label", f'the label is "{evidence.label}", not "{token.text}"')
         elif re.fullmatch(r"ta?\d{4}(\.\d+)?", token.word):
@@ -50,9 +55,7 @@ def check_particulars(sentence: Sentence, facts: Facts) -> Iterator[Finding]:
 
 
 def _role(sentence: Sentence, token: Token) -> str | None:
-    following = [
-        t.word for t in sentence.after(token, 5) if t.word not in ("the", "a", "has", "had", "being", "(")
-    ]
+    following = [t.word for t in sentence.after(token, 5) if t.word not in _FILLERS]
     verb, complement = (*following, "", "")[:2]
     if verb in COPULAS | {"as"}:
         if complement in _ACTOR_NOUNS:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from ids_core.triage.evidence import Signal
-from ids_core.triage.verify.lexicon import stem, words
+from ids_core.triage.verify.lexicon import IDIOMS, NEGATIONS, stem, words
 
 Found = TypeVar("Found")
 
@@ -35,6 +35,7 @@ _ATOM = re.compile(
 _SIGNS = str.maketrans({"\u2019": "'", "\u2018": "'", "\u2212": "-", "\u2011": "-", "\u2010": "-"})
 _SPELT = {"~": "about", "≈": "about", "→": "to", "&": "and", "=": "is", "\u00d7": "times", "approx.": "about"}
 _SPELT |= {">": "over", "≥": "over", "<": "under", "≤": "under", "e.g.": "eg", "i.e.": "ie", "vs.": "versus"}
+_IDIOM = re.compile(rf"\b(?:{'|'.join(IDIOMS)})(?!\w)", re.IGNORECASE)
 CONTRASTS = words("; but while whilst whereas although though yet however despite")
 _JOINTS = CONTRASTS | words(", ( ) — and which because so since")
 _VALUES = words("number clock date")
@@ -81,7 +82,8 @@ class Sentence:
 
     def _joins_a_range(self, token: Token) -> bool:
         opened = any(t.word == "between" for t in self.before(token, 6))
-        return token.word == "and" and opened and self.at(token, 1).kind in _VALUES
+        opened = opened if token.word == "and" else any(t.word == "[" for t in self.before(token, 5))
+        return token.word in ("and", ",") and opened and self.at(token, 1).kind in _VALUES
 
     def at(self, token: Token, offset: int) -> Token:
         index = token.index + offset
@@ -105,21 +107,35 @@ class Sentence:
         """The meaning of the word that governs a token: in its clause, else before it, else after it."""
         bracket = self.at(token, len(self.later(token)) + 1)
         aside = self.later(bracket) if bracket.word == "(" else []
-        own = [*_up_to_a_figure(self.earlier(token)), *_up_to_a_figure([*self.later(token), *aside])]
+        earlier, later = _up_to_a_figure(self.earlier(token)), _up_to_a_figure([*self.later(token), *aside])
+        # In "0.7 FGSM / 0.6 PGD", the words between two figures belong to the first.
+        crowded = len(earlier) < len(self.earlier(token)) and not self.own
+        own = [*later, *earlier] if crowded else [*earlier, *later]
         # An interpretation has a subject from the start, so a later clause does not give it one.
         further = [*self.before(token), *([] if self.own else self.after(token))]
         return next(filter(None, map(meaning, [*own, *further])), None)
+
+    def negates(self, token: Token) -> bool:
+        """Whether a "not" just before a word reverses it. Marks that "not" as read."""
+        negations = [t for t in self.earlier(token, 4) if t.word in NEGATIONS | {"fails"} and not t.read]
+        for negation in negations:
+            negation.read = True
+        return len(negations) % 2 == 1
 
     def quote(self, token: Token) -> str:
         return " ".join(t.text for t in self.clauses[token.clause] if t.word not in (",", ";", "(", ")", "."))
 
 
 def _up_to_a_figure(tokens: list[Token]) -> list[Token]:
+    """A figure that is only the other half of "0.7/0.6" does not end the search."""
+    if len(tokens) > 1 and tokens[0].word == "/" and tokens[1].kind == "number":
+        tokens = tokens[2:]
     return tokens[: next((i for i, t in enumerate(tokens) if t.kind == "number"), len(tokens))]
 
 
 def _normal(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).translate(_SIGNS).split())
+    text = " ".join(unicodedata.normalize("NFKC", text).translate(_SIGNS).split())
+    return _IDIOM.sub(lambda match: IDIOMS.get(match.group().lower(), match.group()), text)
 
 
 @lru_cache(maxsize=4096)
@@ -146,7 +162,8 @@ def atoms(text: str) -> tuple[tuple[str, str], ...]:
 class Names:
     """The phrases that the evidence gives a meaning, found longest first."""
 
-    def __init__(self) -> None:
+    def __init__(self, fallback: "Names | None" = None) -> None:
+        self._fallback = fallback._phrases if fallback else {}
         self._phrases: dict[str, dict[tuple[str, ...], tuple[str, Any]]] = {}
         self._quoted: dict[str, tuple[str, Any]] = {}
 
@@ -163,7 +180,7 @@ class Names:
         index = 0
         while index < len(found):
             kind, atom = found[index]
-            starting = self._phrases.get(lowered[index], {})
+            starting = self._fallback.get(lowered[index], {}) | self._phrases.get(lowered[index], {})
             phrase = max((p for p in starting if lowered[index : index + len(p)] == p), key=len, default=())
             if phrase:
                 kind, refers = starting[phrase]
