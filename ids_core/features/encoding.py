@@ -74,8 +74,7 @@ def _commonest(values: pl.Series) -> list[str]:
 def _encoded(
     column: Column, categories: dict[str, list[str]], low: float | None, high: float | None
 ) -> pl.Expr:
-    # pl.col would take a name such as "^a$" or "*" for a pattern.
-    values = pl.selectors.by_name(column.name).as_expr()
+    values = pl.col(column.name)
     if column.kind == "category":
         known = categories[column.name]
         return _text(values).replace_strict(known, range(len(known)), default=UNSEEN, return_dtype=pl.Float32)

@@ -14,15 +14,18 @@ _EXTREMES = ("Fwd Packet Length Max", "Fwd Packet Length Min")
 _SIZES = (*_EXTREMES, "Fwd Packet Length Mean", "Fwd Packet Length Std", "Fwd Segment Size Avg")
 
 
+def can_mix(names: Sequence[str]) -> bool:
+    """Only CICFlowMeter records the sizes of the sender's packets."""
+    return set(_EXTREMES) <= set(names)
+
+
 def mixed_rows(
     examples: Examples, names: Sequence[str], count: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`count` rows, evenly by class, and their labels; none unless the features have CICFlowMeter's sizes.
+    """`count` rows, evenly by class, and their labels.
 
     An attack borrows from any attack, and a benign flow from a benign one.
     """
-    if not set(_EXTREMES) <= set(names):
-        return examples.matrix[:0], examples.labels[:0]
     random, attack = np.random.default_rng(seed), examples.labels > 0
     chances = 1 / np.bincount(examples.labels)[examples.labels]
     own = random.choice(len(examples), count, p=chances / chances.sum())

@@ -67,9 +67,9 @@ def split_at_random(
     rows: pl.DataFrame, test: float, calibration: float, folds: int, seed: int
 ) -> pl.DataFrame:
     """Adds PART and FOLD as the papers do: stratified by class, with no regard for time or identical rows."""
-    place = (pl.lit(row_lots(rows, seed)).rank("ordinal").over(LABEL) - 1).cast(pl.Int64)
-    size = pl.len().over(LABEL)
-    place, size = rows.select(place=place, size=size).to_numpy().T
+    drawn = rows.select(LABEL, lot=row_lots(rows, seed))
+    place = pl.col("lot").rank("ordinal").over(LABEL) - 1
+    place, size = drawn.select(place=place, size=pl.len().over(LABEL)).to_numpy().astype(int).T
     tested, calibrated = (test * size).astype(int), (calibration * size).astype(int)
     part = (place < tested + calibrated).astype(np.int8) + (place < tested)
     fold = np.where((part == 0) & (size - tested - calibrated > 1), place % folds, EVERY_FOLD)

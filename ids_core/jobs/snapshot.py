@@ -124,7 +124,7 @@ def snapshot_rows(ws: Workspace, order: Order, rows: pl.DataFrame, models: Seque
         classes=[BENIGN, *sorted(set(sampled) - {BENIGN})],
         labels=real,
         rows={part: _class_counts(frame) for part, frame in parts.items()},
-        plan=plan,
+        plan=plan.for_features([column.name for column in features]),
         robustness=ws.settings.robustness,
     )
     for part, frame in parts.items():

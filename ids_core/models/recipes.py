@@ -1,12 +1,28 @@
 """The two recipes. Both are settings of the same training code."""
 
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
 from ids_core.errors import NightshiftError
+from ids_core.features.mixing import can_mix
 from ids_core.models.network_recipes import DEFAULT_DNN, LEXIS, STACK_MEMBER, STACKING_PAPER, NetworkRecipe
 from ids_core.settings.training import CalibrationChoice, ThresholdRule, TrainingSettings
+
+
+class Pool(BaseModel):
+    """How the votes of the forest, XGBoost and the network are multiplied; the meta-learner corrects it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    power: tuple[float, float, float]
+    naming: tuple[float, float, float]  # the share of that power that counts on which attack it is
+
+
+# Far from their training rows, the forest and the network still tell an attack from a benign flow, but only
+# XGBoost learns from mixed flows to name it.
+_FLOW_POOL = Pool(power=(0.75, 1.5, 0.75), naming=(0.3, 1, 0.1))
 
 
 class Recipe(BaseModel):
@@ -27,7 +43,7 @@ class Recipe(BaseModel):
     boosting_columns: int | None  # that each of its trees may read
     member: NetworkRecipe
     meta: dict[str, Any]
-    meta_corrects_vote: bool  # the meta-learner starts from the members' pooled vote, not from nothing
+    pool: Pool | None  # None leaves the whole decision to the meta-learner
     screened_catboost: dict[str, Any]  # CatBoost alone, in a study
 
     dnn: NetworkRecipe
@@ -38,13 +54,15 @@ class Recipe(BaseModel):
     threshold: ThresholdRule
     false_alarm_budget: float = 0.0
 
-    def boosting_options(self, features: int) -> dict[str, Any]:
-        """A wide table gives each tree a sample of its columns. A narrow one gets more trees instead."""
+    def for_features(self, names: Sequence[str]) -> Self:
+        """A wide table gives each boosted tree a sample of its columns; a narrow one gets more trees."""
         if self.boosting_columns is None:
-            return self.boosting
-        share = self.boosting_columns / features
+            return self
+        share = self.boosting_columns / len(names)
         rounds = round(self.boosting["n_estimators"] * min(max(share, 1), 3))
-        return self.boosting | {"colsample_bytree": min(share, 1), "n_estimators": rounds}
+        boosting = self.boosting | {"colsample_bytree": min(share, 1), "n_estimators": rounds}
+        by_kind = {"pool": _FLOW_POOL} if can_mix(names) else {"mixed_share": 0.0}
+        return self.model_copy(update={"boosting": boosting, **by_kind})
 
 
 DEFAULT = Recipe(
@@ -63,7 +81,7 @@ DEFAULT = Recipe(
         update={"hidden": (128, 64), "epochs": 8, "benign_weight": 3.0, "max_steps": 1200}
     ),
     meta={"iterations": 30, "depth": 3, "learning_rate": 0.1, "border_count": 16},
-    meta_corrects_vote=True,
+    pool=Pool(power=(1.25, 1.25, 0.5), naming=(1, 1, 0.3)),
     screened_catboost={"iterations": 100, "depth": 5, "learning_rate": 0.3, "rsm": 0.3, "border_count": 64},
     dnn=DEFAULT_DNN,
     search_trials=0,
@@ -85,7 +103,7 @@ PAPER = Recipe(
     boosting_columns=None,
     member=STACKING_PAPER,
     meta={},
-    meta_corrects_vote=False,
+    pool=None,
     screened_catboost={},
     dnn=LEXIS.model_copy(update={"loss": "focal"}),
     search_trials=30,

@@ -11,14 +11,12 @@ from ids_core.features.encoding import Encoder
 from ids_core.features.examples import Examples
 from ids_core.models.network import Network
 from ids_core.models.network_training import fit_network
-from ids_core.models.recipes import Recipe
+from ids_core.models.recipes import Pool, Recipe
 from ids_core.models.tree_learners import fit_boosting, fit_catboost, fit_forest
 from ids_core.models.trees import Trees
 
 MEMBERS = ("forest", "xgboost", "dnn")
 _LEAST = 0.01  # added to each vote, so that no member alone can rule a class out
-_SAY = np.array([0.75, 1.5, 0.75], np.float32)  # the power of each member's vote
-_NETWORK_SAY = 0.3  # the share of it that counts on which attack
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +34,11 @@ class Members:
 @dataclass(frozen=True, eq=False)
 class MetaLearner:
     trees: Trees
-    corrects_vote: bool
+    pool: Pool | None
 
     def logits(self, votes: np.ndarray) -> np.ndarray:
         logits = self.trees.predict(_side_by_side(votes))
-        return logits + _pooled_logits(votes) if self.corrects_vote else logits
+        return logits + _pooled_logits(votes, self.pool) if self.pool else logits
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +55,11 @@ class Stack:
         self.meta.trees.save(folder / "meta.safetensors")
 
     @classmethod
-    def load(cls, folder: Path, network: Network, corrects_vote: bool) -> "Stack":
+    def load(cls, folder: Path, network: Network, pool: Pool | None) -> "Stack":
         forest, boosting, meta = (
             Trees.load(folder / f"{n}.safetensors") for n in ("forest", "xgboost", "meta")
         )
-        return cls(Members(forest, boosting, network), MetaLearner(meta, corrects_vote))
+        return cls(Members(forest, boosting, network), MetaLearner(meta, pool))
 
 
 def fit_members(examples: Examples, encoder: Encoder, recipe: Recipe, seed: int, threads: int) -> Members:
@@ -70,9 +68,7 @@ def fit_members(examples: Examples, encoder: Encoder, recipe: Recipe, seed: int,
 
     each = max(1, (threads - 1) // 2)
     with ThreadPoolExecutor(threads) as pool:
-        boosting = pool.submit(
-            fit_boosting, examples, recipe.boosting_options(len(encoder.columns)), seed, each
-        )
+        boosting = pool.submit(fit_boosting, examples, recipe.boosting, seed, each)
         network = pool.submit(
             fit_network,
             examples.matrix,
@@ -99,23 +95,18 @@ def fit_meta(
     unanimous = np.repeat(np.eye(n_classes, dtype=np.float32)[:, None], len(MEMBERS), axis=1)
     held_out = Examples(_side_by_side(votes), labels, weights, n_classes)
     examples = held_out.plus(_side_by_side(unanimous), np.arange(n_classes))
-    baseline = _pooled_logits(np.concatenate([votes, unanimous])) if recipe.meta_corrects_vote else None
-    return MetaLearner(
-        fit_catboost(examples, recipe.meta, seed, threads, baseline), recipe.meta_corrects_vote
-    )
+    baseline = _pooled_logits(np.concatenate([votes, unanimous]), recipe.pool) if recipe.pool else None
+    return MetaLearner(fit_catboost(examples, recipe.meta, seed, threads, baseline), recipe.pool)
 
 
 def _side_by_side(votes: np.ndarray) -> np.ndarray:
     return votes.reshape(len(votes), votes.shape[1] * votes.shape[2])
 
 
-def _pooled_logits(votes: np.ndarray) -> np.ndarray:
-    """The product of the votes: a class must convince every member, so a doubtful row is not benign.
-
-    Far from its training rows the network still tells attacks from benign rows, but confuses one attack with
-    another. On which attack it is, its vote counts for less.
-    """
-    logs = np.log(votes + np.float32(_LEAST))
-    any_attack = np.log(1 - votes[:, -1, :1] + np.float32(_LEAST))
-    logs[:, -1, 1:] = _NETWORK_SAY * logs[:, -1, 1:] + (1 - _NETWORK_SAY) * any_attack
-    return _SAY @ logs
+def _pooled_logits(votes: np.ndarray, pool: Pool) -> np.ndarray:
+    """A product of the votes: a class must convince every member, so a doubtful row is not benign."""
+    power, naming = np.array([pool.power, pool.naming], np.float32)
+    logs, any_attack = np.log(votes + np.float32(_LEAST)), np.log(1 - votes[:, :, 0] + np.float32(_LEAST))
+    pooled = np.einsum("m,rmc->rc", power * naming, logs) + (any_attack @ (power * (1 - naming)))[:, None]
+    pooled[:, 0] = logs[:, :, 0] @ power
+    return pooled

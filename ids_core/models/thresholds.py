@@ -16,7 +16,7 @@ def budget_threshold(benign_scores: np.ndarray, budget: float, attack_share: flo
     allowed = max(int(budget * (len(benign_scores) + 1)) - 1, 0)
     # Scores pass through float32 sums, so an identical row may score a shade higher elsewhere.
     highest_quiet = float(np.sort(benign_scores)[-allowed - 1])
-    return max(floor, min(highest_quiet + 1e-4 * highest_quiet * (1 - highest_quiet) + 1e-12, 1.0))
+    return max(floor, highest_quiet + 1e-4 * highest_quiet * (1 - highest_quiet) + 1e-12)
 
 
 def youden_threshold(scores: np.ndarray, attacks: np.ndarray, weights: np.ndarray) -> float:

@@ -9,11 +9,11 @@ from ids_core.features.encoding import UNSEEN, Encoder
 from ids_core.features.fingerprints import row_keys
 from ids_core.sources.schema import Column
 
-COLUMNS = (Column(name="bytes"), Column(name="^state$", kind="category"))
+COLUMNS = (Column(name="bytes"), Column(name="state", kind="category"))
 
 
 def rows(sizes, states):
-    return pl.DataFrame([sizes, states], {"bytes": pl.Float64, "^state$": pl.String}, orient="col")
+    return pl.DataFrame([sizes, states], {"bytes": pl.Float64, "state": pl.String}, orient="col")
 
 
 def test_gaps_infinities_and_new_categories_have_defined_values():

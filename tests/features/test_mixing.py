@@ -2,6 +2,7 @@ import numpy as np
 
 from ids_core.features.examples import Examples
 from ids_core.features.mixing import mixed_rows
+from ids_core.models.recipes import DEFAULT
 
 LABELS = np.repeat([0, 1, 2], [500, 300, 10])
 EXAMPLES = Examples(np.tile(LABELS[:, None], 3).astype(np.float32), LABELS, np.ones(len(LABELS)), 3)
@@ -17,7 +18,7 @@ def test_a_mixed_flow_keeps_its_sizes_and_borrows_the_rest_from_its_own_side():
 
 
 def test_other_logs_are_not_mixed():
-    assert len(mixed_rows(EXAMPLES, ["CPU", "PRI", "NICE"], 900, 0)[1]) == 0
+    assert DEFAULT.for_features(["CPU", "PRI", "NICE"]).mixed_share == 0
 
 
 def test_thinning_keeps_benign_rows_small_classes_and_the_mix():

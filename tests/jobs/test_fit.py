@@ -69,7 +69,7 @@ def test_a_false_positive_verdict_on_one_row_silences_it(model, home, rows):
         **{BATCH: pl.lit("new"), VERDICT: True, LABEL: pl.lit(BENIGN)}
     )
     before = small_detector(model).score(new)
-    new = new.filter(before["alert"] & ~small_detector(model).has_seen(new))[:1]
+    new = new.filter(before["alert"].to_numpy() & ~small_detector(model).has_seen(new))[:1]
     assert len(new) == 1
     _, after = trained(tiny_workspace(home, epochs=None, boosting_rounds=None), pl.concat([rows, new]), model)
     assert after.score(new).select("predicted_label", "alert").row(0) == (BENIGN, False)

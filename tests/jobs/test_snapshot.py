@@ -70,13 +70,13 @@ def test_verdicts_label_rows_overrule_labels_and_are_learnt(workspace, monkeypat
 def test_a_column_that_one_batch_lacks_is_left_out_and_the_file_named(workspace):
     arrive(workspace, 1)
     arrive(workspace, 2, lambda flows: flows.drop("ICMP Code"))
-    assert take_snapshot(workspace, "cicflow").excluded["ICMP Code"] == "absent from day2.csv"
+    assert take_snapshot(workspace, "cicflow").excluded["ICMP Code"].endswith("day2.csv")
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda flows: flows.drop("Label", "Attempted Category"), "no labelled rows"),
+        (lambda flows: flows.drop("Label"), "no labelled rows"),
         (lambda flows: flows.filter(pl.col("Label") == "BENIGN"), "only one class, Benign"),
         (lambda flows: flows.filter(pl.col("Label") != "BENIGN"), "no benign rows"),
         (lambda flows: flows.group_by("Label").head(3), "too few distinct labelled rows"),

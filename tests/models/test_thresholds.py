@@ -40,7 +40,7 @@ def test_youdens_threshold_reaches_the_top_of_the_roc_curve():
 def test_a_class_threshold_gives_the_greatest_f1():
     precision, recall, _ = precision_recall_curve(ATTACKS, SCORES, sample_weight=WEIGHTS)
     threshold = class_thresholds(np.column_stack([1 - SCORES, SCORES]), ATTACKS.astype(int), WEIGHTS)[1]
-    best = (2 * precision * recall / (precision + recall)).max()
+    best = (2 * precision * recall / (precision + recall + 1e-12)).max()
     assert f1_score(ATTACKS, threshold <= SCORES, sample_weight=WEIGHTS) == pytest.approx(best)
 
 
