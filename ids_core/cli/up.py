@@ -34,9 +34,8 @@ def up(
         say(f"Airflow:  {servers.airflow}  (user {USER}, password {servers.password})")
         if servers.mlflow:
             say(f"MLflow:   {servers.mlflow}")
-        say(
-            f"Landing:  {ws.settings.path(ws.settings.ingest.landing)}\nLogs:     {servers.logs}\nCtrl-C stops."
-        )
+        say(f"Landing:  {ws.settings.path(ws.settings.ingest.landing)}")
+        say(f"Logs:     {servers.logs}\nCtrl-C stops.")
         while True:
             servers.require_running()
             time.sleep(1)
