@@ -39,12 +39,12 @@ def predictions_of(
 
 
 def threshold_warnings(said: Predictions) -> list[str]:
-    """Where a few benign rows look like attacks, the false-alarm budget can silence attacks that are known."""
+    """Where a few benign rows look like attacks, the false-alarm budget can silence known attacks."""
     attacks = int(said.attack.sum())
     muffled = int((said.attack & (said.predicted != 0) & ~said.alert).sum())
     if muffled <= _MUFFLED_SHARE * attacks:
         return []
     return [
-        f"{muffled:,} of {attacks:,} test attacks are labelled as attacks but stay under the alert threshold; "
+        f"{muffled:,} of {attacks:,} test attacks are called attacks but stay under the alert threshold; "
         'to hear of them, raise training.false_alarm_budget or set training.threshold = "youden"'
     ]

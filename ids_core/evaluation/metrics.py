@@ -109,7 +109,7 @@ def measure(predictions: Predictions) -> Metrics:
     truth, weights, size = predictions.truth, predictions.weights, len(predictions.classes)
     counts = confusion_matrix(truth, predictions.predicted, size)
     confusion = confusion_matrix(truth, predictions.predicted, size, weights)
-    occurring = np.flatnonzero(counts.sum(axis=0) + counts.sum(axis=1))
+    occurring = np.flatnonzero(counts.sum(axis=0) + counts.sum(axis=1)).tolist()
     shares = confusion.sum(axis=1) / confusion.sum()
     class_rows = np.array([effective_rows(weights[truth == code]) for code in range(size)])
     seen = dict(zip(("precision", "recall", "f1"), precision_recall_f1(confusion), strict=True))

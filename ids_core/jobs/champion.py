@@ -131,8 +131,8 @@ def load_detector(ws: Workspace, version: Version) -> "Detector":
             raise _damaged(version, error.filename) from error
 
 
-def open_detector(model: str, folder: Path) -> "Detector":
-    """Reads what a model of this kind saved."""
+def open_detector(model: str, folder: Path) -> Any:
+    """Reads what a model of this kind saved. The anomaly detector scores rows as a `Detector` does."""
     if model == "anomaly":
         from ids_core.models.anomaly import AnomalyDetector
 

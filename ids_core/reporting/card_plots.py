@@ -1,6 +1,6 @@
 """The model card's curves."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SIZE = (3.7, 2.9)
-_GUIDE = {"color": MUTED, "linewidth": 0.9, "linestyle": "--"}
+_GUIDE: dict[str, Any] = {"color": MUTED, "linewidth": 0.9, "linestyle": "--"}
 
 
 def card_plots(curves: Curves, threshold: float) -> dict[str, str]:
@@ -32,7 +32,7 @@ def _unit_plot(x_label: str, y_label: str) -> "Axes":
     return axes
 
 
-def _legend(axes: "Axes", place: str) -> None:
+def _legend(axes: "Axes", place: Any) -> None:
     axes.legend(loc=place, fontsize=8, labelcolor=INK, edgecolor="none")
 
 

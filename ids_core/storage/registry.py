@@ -184,7 +184,8 @@ class Registry:
         with self._talking() as client:
             if not (model := _registered(client, name)):
                 return []
-            champion, found, token = str(model.aliases.get(CHAMPION)), [], None
+            champion, token = str(model.aliases.get(CHAMPION)), None
+            found: list[Any] = []
             while True:
                 page = client.search_model_versions(f"name = '{name}'", _PAGE, page_token=token)
                 found += page
