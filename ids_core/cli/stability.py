@@ -53,7 +53,7 @@ def _by_condition(robustness: "Robustness") -> dict[str, Any]:
             for epsilon, at in robustness.sweep.items()
         ],
     }
-    absent = {
+    absent: dict[str, Any] = {
         "macro_f1": None,
         "false_positive_rate": None,
         "classes": {},

@@ -80,7 +80,7 @@ class Robustness(BaseModel):
 
     def metrics(self) -> dict[str, float]:
         """Flat, as `realistic_evasion_rate` or `pgd_stability`, which is the least stable class's."""
-        flat = {}
+        flat: dict[str, float] = {}
         for name, outcome in self.conditions.items():
             flat |= {f"{name}_{figure}": value for figure, value in outcome if isinstance(value, float)}
             if outcome.classes:
