@@ -91,9 +91,10 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", default=["stack", "dnn", "xgboost"])
     parser.add_argument("--recipe", default="default")
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--trials", type=int, default=30, help="of the search for the paper's DNN")
     options = parser.parse_args()
     found: dict[tuple[str, str], list[Metrics]] = defaultdict(list)
-    with scratch_workspace() as ws:
+    with scratch_workspace(training={"search_trials": options.trials}) as ws:
         source = ingest(ws, [dataset("cicids2017-improved/earlier.csv.gz")])[0].source
         later = file_rows(ws, source, dataset("cicids2017-improved/later.csv.gz"))
         for seed in range(options.seeds):

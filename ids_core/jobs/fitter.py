@@ -8,7 +8,7 @@ import polars as pl
 
 from ids_core.features.examples import Examples
 from ids_core.features.mixing import mixed_rows
-from ids_core.features.splits import EVERY_FOLD, FOLD, KEY, WEIGHT
+from ids_core.features.splits import EVERY_FOLD, FOLD, KEY, VERDICT, WEIGHT
 from ids_core.jobs.runs import Run
 from ids_core.jobs.training_set import TrainingSet
 from ids_core.models.calibration import calibrate
@@ -23,7 +23,7 @@ from ids_core.sources.schema import LABEL
 
 _BACKGROUND_ROWS = 100
 _REFERENCE_ROWS = 2000
-_MIXED_ROWS = 3000  # and one more for every four real rows
+_MIXED_ROWS = 3000  # and one more for every three real rows
 _SMALL_CLASS = 600  # rows; a fold thins no class below it
 
 Scored = tuple[np.ndarray, np.ndarray]  # rows' logits, and their labels
@@ -50,7 +50,7 @@ class Fitter:
         """Every added row derives from these examples alone, so none carries anything of a held-out fold."""
         run, encoder = self.run, self.training.encoder
         enlarged = self.training.balanced(examples, run.seed)
-        if count := int(min(run.plan.mixed_share * len(examples), _MIXED_ROWS + len(examples) / 4)):
+        if count := int(min(run.plan.mixed_share * len(examples), _MIXED_ROWS + len(examples) / 3)):
             weight = run.plan.mixed_share * examples.weights.sum() / count
             enlarged = enlarged.plus(*mixed_rows(examples, encoder.names, count, run.seed), weight)
         if not self._why_not_hardened:
@@ -140,8 +140,11 @@ class Fitter:
 
     @property
     def _never_held_out(self) -> pl.DataFrame:
-        """Mostly very common rows. They come back unchanged, so their own scores count against the budget."""
-        return self.training.rows.filter(pl.col(FOLD) == EVERY_FOLD)
+        """Mostly very common rows. They come back unchanged, so their own scores count against the budget.
+
+        Reviewed rows do not: they were picked for alerting, and would lift the threshold over real attacks.
+        """
+        return self.training.rows.filter(pl.col(FOLD) == EVERY_FOLD, ~pl.col(VERDICT).any().over(KEY))
 
     def _scored(self, model: Stack | Network, rows: pl.DataFrame) -> Scored:
         examples = self.training.real(rows)

@@ -81,7 +81,8 @@ def take_snapshot(
 ) -> Run:
     """A run that is already stored is not taken again, though it may be asked for other models."""
     if unknown := [model for model in models if model not in MODELS]:
-        raise NightshiftError(f"no model is named {unknown[0]!r}; choose {' or '.join(MODELS)}")
+        advice = "run `ids federate`" if unknown[0] == "federated" else f"choose {' or '.join(MODELS)}"
+        raise NightshiftError(f"`ids train` fits no classifier named {unknown[0]!r}; {advice}")
     order = order_run(ws, source, recipe, seed, max_rows)
     if ws.store.exists(keys.run(source, order.id, keys.MANIFEST)):
         run = load_run(ws, source, order.id).model_copy(update={"models": list(models)})

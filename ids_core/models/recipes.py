@@ -61,7 +61,9 @@ class Recipe(BaseModel):
         share = self.boosting_columns / len(names)
         rounds = round(self.boosting["n_estimators"] * min(max(share, 1), 3))
         boosting = self.boosting | {"colsample_bytree": min(share, 1), "n_estimators": rounds}
-        by_kind = {"pool": _FLOW_POOL} if can_mix(names) else {"mixed_share": 0.0}
+        # The forest draws a share of the total weight, which mixed flows more than double.
+        flows = {"pool": _FLOW_POOL, "forest": self.forest | {"max_samples": 0.22}}
+        by_kind = flows if can_mix(names) else {"mixed_share": 0.0}
         return self.model_copy(update={"boosting": boosting, **by_kind})
 
 
@@ -72,7 +74,7 @@ DEFAULT = Recipe(
     smote_share=0.2,
     smote_rows=1000,
     smote_space="log",
-    mixed_share=0.8,
+    mixed_share=1.6,
     fold_share=0.25,
     forest={"n_estimators": 24, "max_depth": 24, "max_samples": 0.35},
     boosting={"n_estimators": 30},

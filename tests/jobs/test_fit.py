@@ -64,15 +64,17 @@ def test_classes_of_one_to_ten_rows_train_and_are_recognised(home, rows):
 
 
 @pytest.mark.parametrize("model", ["stack", "dnn"])
-def test_a_false_positive_verdict_on_one_row_silences_it(model, home, rows):
-    new = simulated_rows(500, seed=2).with_columns(
-        **{BATCH: pl.lit("new"), VERDICT: True, LABEL: pl.lit(BENIGN)}
-    )
+def test_a_false_positive_verdict_removes_that_false_alarm_and_no_more(model, home, rows):
+    new = simulated_rows(4000, seed=3).with_columns(**{BATCH: pl.lit("new"), VERDICT: True})
     before = small_detector(model).score(new)
-    new = new.filter(before["alert"].to_numpy() & ~small_detector(model).has_seen(new))[:1]
-    assert len(new) == 1
-    _, after = trained(tiny_workspace(home, epochs=None, boosting_rounds=None), pl.concat([rows, new]), model)
-    assert after.score(new).select("predicted_label", "alert").row(0) == (BENIGN, False)
+    benign, attacks = new[LABEL] == BENIGN, new.filter(pl.col(LABEL) != BENIGN)
+    worst = new.filter(benign)[before.filter(benign)["attack_probability"].arg_max()]
+    assert small_detector(model).score(worst)["predicted_label"][0] != BENIGN
+
+    ws = tiny_workspace(home, epochs=None, boosting_rounds=15)
+    _, after = trained(ws, pl.concat([rows, worst]), model)
+    assert after.score(worst).select("predicted_label", "alert").row(0) == (BENIGN, False)
+    assert after.score(attacks)["alert"].mean() > before.filter(~benign)["alert"].mean() - 0.05
 
 
 def test_the_alert_threshold_keeps_to_the_budget_on_new_rows(home, rows):
