@@ -15,6 +15,8 @@ _MARKS = words(", ; : ( ) — / [ ]")
 _MODALS = words("should could may might would can must if whether unless recommend recommended rule")
 _HARMLESS = BENIGN_WORDS - words("usually typically normally ordinarily regular baseline norm")
 _DISMISSALS = words("false safe safely innocent innocuous harmless mistaken wrong incorrect misclassified")
+_HOSTILE = words("malicious attack hostile suspicious anomalous abnormal")
+_YARDSTICKS = words("range band baseline rows median norm")
 _PLAIN = lexicon.ORDINARY | lexicon.PARTIES
 _KNOWN = _PLAIN | lexicon.SUBJECTS | lexicon.OUTCOMES | lexicon.RESPONSES | lexicon.DEEDS
 
@@ -54,6 +56,12 @@ def _objection(sentence: Sentence, token: Token, facts: Facts, covered: bool) ->
         return f'"{token.text}" is not named in the evidence'
     if covered:
         return None
+    if (
+        token.word in _HOSTILE
+        and sentence.at(token, 1).word in _YARDSTICKS
+        and (sentence.own or _measures(sentence))
+    ):
+        return "values are compared with benign rows only"
     if token.word in _HARMLESS | _DISMISSALS:
         token.read = not _dismisses(sentence, token)
         return None if token.read else "the evidence does not show that the activity is harmless"
@@ -71,6 +79,10 @@ def _objection(sentence: Sentence, token: Token, facts: Facts, covered: bool) ->
     if stem in lexicon.SUBJECTS and not (given or advised or plain):
         return f'nothing in the evidence concerns "{token.text}"'
     return None
+
+
+def _measures(sentence: Sentence) -> bool:
+    return any(token.kind == "feature" for token in sentence.tokens)
 
 
 def _looks_like_a_name(token: Token) -> bool:

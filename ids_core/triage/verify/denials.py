@@ -20,7 +20,7 @@ from ids_core.triage.verify.reading import CONTRASTS, Sentence, Token
 _KNOWING = stems(
     "show shown prove proof confirm establish say tell indicate indication evidence know known reveal "
     "determine sign imply mean demonstrate clear guarantee conclusive certain settle verify claim infer "
-    "conclude speak information"
+    "exclude rule conclude speak information"
 )
 _UNKNOWN = words("unknown unclear unconfirmed unproven undetermined unverified uncertain")
 _ABSENT = words("unavailable missing absent unmeasured unrecorded")
@@ -57,6 +57,10 @@ def _disclaimer(sentence: Sentence, clause: list[Token]) -> Token | None:
             if not following or following[0].word in ("whether", "if", "from", "at", "what", "how"):
                 return clause[0]
         elif token.word == "whether":
+            for later in sentence.later(token):  # "whether it worked is not known"
+                later.read |= later.word in NEGATIONS and any(
+                    t.stem in _KNOWING for t in sentence.later(later, 3)
+                )
             return token
     return None
 

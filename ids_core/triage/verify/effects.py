@@ -10,12 +10,12 @@ from ids_core.triage.verify.reading import CONTRASTS, Sentence, Token
 
 UP = stems(
     "raise increase support favour favor boost strengthen reinforce bolster lift add positive toward towards "
-    "upward rise rose heighten corroborate elevate gain help drive driven drove rest rely"
+    "upward rise rose heighten corroborate elevate gain help improve drive driven drove rest rely"
 )
 DOWN = stems(
     "lowers reduce decrease weaken negative away down downward diminish lessen undermine undercut oppose "
     "contradict detract dampen temper offset counter counteract "
-    "subtract cut depress lose drop hurt disfavour disfavor"
+    "erode subtract cut depress lose drop hurt disfavour disfavor"
 ) | {"lower"}
 _REASONS = {(word, "by") for word in ("suggested", "indicated", "evidenced")} | {
     ("because", "of"),
@@ -24,6 +24,9 @@ _REASONS = {(word, "by") for word in ("suggested", "indicated", "evidenced")} | 
 _SCORE = words(
     "score scores probability likelihood confidence verdict prediction label classification case hypothesis "
     "odds output decision suspicion alert call conclusion"
+)
+_WEAK_SUPPORT = words(
+    "for backs contributes contributed contributing matches fits typical characteristic explains"
 )
 _RAISED = stems("alert alarm incident flag detection")
 
@@ -42,6 +45,10 @@ def _effect(sentence: Sentence, token: Token) -> int:
     scored = any(map(_is_score, following))
     if word in ("inconsistent", "incompatible", "atypical", "uncharacteristic") and scored:
         return -1
+    if word in ("fell", "falls", "sank", "sinks", "declines", "declined", "shrinks", "dips"):
+        return -1 if any(map(_is_score, sentence.earlier(token, 2))) else 0
+    if word in ("suspicious", "reassuring") and sentence.own and not following:
+        return 1 if word == "suspicious" else -1
     if word == "against":
         ends = (
             not following
@@ -118,11 +125,25 @@ def check_effects(sentence: Sentence, facts: Facts) -> Iterator[Finding]:
                 yield Finding("direction", f'"{sentence.quote(verb)}" names nothing that lowers the score')
 
     yield from _check_grounds(sentence, judged)
+    if sentence.own and not claims:
+        yield from _check_unstated(sentence)
+
+
+def _check_unstated(sentence: Sentence) -> Iterator[Finding]:
+    """An interpretation that turns to the score must say, in known words, which way it moves."""
+    figured = {"shap", "attribution", "contributes", "contribution"} & sentence.words
+    for clause in sentence.clauses:
+        scored = next((t for t in clause if _is_score(t) and t.word != "case"), None)
+        supports = sentence.about[0].shap > 0 and any(t.word in _WEAK_SUPPORT for t in clause)
+        if scored and not (supports or (figured and any(t.kind == "number" for t in sentence.tokens))):
+            yield Finding(
+                "direction", f'"{sentence.quote(scored)}": say whether it raises or lowers the score'
+            )
 
 
 def _check_grounds(sentence: Sentence, judged: set[Signal]) -> Iterator[Finding]:
     """A feature that is named beside the label with no word of its effect is offered in support of it."""
-    argues = any(t.kind in ("label", "technique") or t.word == "for" for t in sentence.tokens)
+    argues = any(t.kind in ("label", "technique") or t.word in ("for", "by") for t in sentence.tokens)
     if sentence.own or not argues or {"features", "factors", "despite"} & sentence.words:
         return
     for token in sentence.tokens:

@@ -114,7 +114,7 @@ def _is_predicate(sentence: Sentence, token: Token, facts: Facts) -> bool:
     earlier = [t.word for t in sentence.earlier(token, 3)]
     if following and following[0].word == "of":
         return any(t.word in BENIGN_WORDS for t in following)
-    if "than" in earlier or earlier[:1] == ["the"]:
+    if "than" in earlier or sentence.at(token, -1).word in {"the", *LEVELS}:
         return False
     if not following or following[0].word in ("for", "in", "among"):
         said_of_it = earlier == [","] or bool((COPULAS | {"as"}) & set(earlier))

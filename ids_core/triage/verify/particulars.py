@@ -17,11 +17,15 @@ _ACTS = words(
     "generated generates produced targeted targeting "
     "probed probes probing hit hits hitting connected connects connecting directed aimed reached affecting"
 )
-_UNDERGOES = words("received receives receiving")
+_UNDERGOES = words("received receives receiving seeing facing experiencing getting")
 _BEFORE = dict.fromkeys(_ACTOR_NOUNS | words("from by originating originated"), "source")
-_BEFORE |= dict.fromkeys(_TARGET_NOUNS | _ACTS | words("to for against toward towards on onto"), "target")
+_BEFORE |= dict.fromkeys(
+    _TARGET_NOUNS | _ACTS | words("arrived arriving to for against toward towards on onto"), "target"
+)
 _BETWEEN = words(", and or ( : the a host hosts address addresses ip ips machine including at is was such as")
-_FILLERS = words("the a has had being ( suspected likely apparent probable possible main only")
+_FILLERS = words(
+    "the a has had being ( suspected likely apparent probable possible main only possibly probably apparently"
+)
 _EDGES = dict.fromkeys(words("from between began begins beginning started starts starting first since"), 0)
 _EDGES |= dict.fromkeys(words("to and until till through ended ends ending last latest finished"), 1)
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -58,7 +62,7 @@ def _role(sentence: Sentence, token: Token) -> str | None:
     following = [t.word for t in sentence.after(token, 5) if t.word not in _FILLERS]
     verb, complement = (*following, "", "")[:2]
     if verb in COPULAS | {"as"}:
-        if complement in _ACTOR_NOUNS:
+        if complement in _ACTOR_NOUNS or (complement.endswith("ing") and complement not in _UNDERGOES):
             return "source"
         if complement in _TARGET_NOUNS | _ACTS:
             return "target"

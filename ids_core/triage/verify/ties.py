@@ -47,6 +47,7 @@ def untied(
     strange = [t for t in unknown if not _is_link(sentence, t)]
     for token in strange:
         bare_noun = token is clause[-1] and sentence.at(token, -1).word in _PREPOSITIONS
+        bare_noun |= token.index == 0 and not token.word.endswith(("ly", "ing", "ed"))
         if len(strange) > spare or bare_noun or (parties and is_past(token.word)):
             return f'"{token.text}" cannot be tied to the evidence'
     if clause[-1] in covered or (is_advice(sentence) and (not of_the_world or "should" in said)):

@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass
 
 from ids_core.triage.evidence import Evidence, Signal
-from ids_core.triage.verify.lexicon import BENIGN_WORDS, COPULAS, words
+from ids_core.triage.verify.lexicon import BENIGN_WORDS, COPULAS, stems, words
 from ids_core.triage.verify.numerals import Figure, in_base_unit
 from ids_core.triage.verify.reading import Sentence, Token
 
+_DIFFERS = stems("disagree differ not conflict diverge contradict clash dispute")
 _SCOPES = dict.fromkeys(words("class classes label category"), "class") | dict.fromkeys(
     words("sample flow row alert instance record incident example individual connection"), "sample"
 )
@@ -40,7 +41,7 @@ def count_facts(sentence: Sentence, figure: Figure, counted: str, evidence: Evid
         if "lime" in sentence.words and evidence.lime:
             agreed, total = round(evidence.lime.agreement * evidence.lime.compared), evidence.lime.compared
             whole = any(t.word in ("of", "top", "/") for t in sentence.before(token, 3))
-            differs = any(t.stem in ("disagre", "differ", "not") for t in sentence.clauses[token.clause])
+            differs = any(t.stem in _DIFFERS for t in sentence.clauses[token.clause])
             count = total if whole else total - agreed if differs else agreed
             return [Fact("the number of features", count, exact=True)]
         return [Fact("the number of features", min(figure.value, len(evidence.signals)), exact=True)]
