@@ -15,19 +15,24 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.measure import dataset, print_results, scratch_workspace
+from ids_core.features.splits import VERDICT
 from ids_core.features.windows import WINDOW
 from ids_core.jobs.anomaly import train_anomaly
 from ids_core.jobs.champion import load_champion
 from ids_core.jobs.ingest import ingest
 from ids_core.jobs.report import report
-from ids_core.jobs.rows import iter_file
+from ids_core.jobs.rows import iter_batch, iter_file
+from ids_core.jobs.sources import source_schema
 from ids_core.jobs.workspace import Workspace
 from ids_core.models.adaptive import AdaptiveThreshold
 from ids_core.models.anomaly import AnomalyDetector
+from ids_core.models.anomaly_sample import sample_runs
+from ids_core.models.anomaly_training import fit_detector
 from ids_core.reporting.night import RECORD, Night
 from ids_core.settings.anomaly import AnomalySettings
 from ids_core.sources.schema import ACTOR, BENIGN, LABEL, TIME
 from ids_core.storage import keys
+from ids_core.storage.batches import list_batches
 
 _NIGHTS = 20
 _QUIET_CAPTURES = ("iot23-benign-5", "iot23-malware-20", "iot23-malware-42")
@@ -175,18 +180,36 @@ def captures(seed: int) -> None:
         "IoT-23 capture 34: rank in the digest", ("Setting", "Flood", "Command and control"), results
     )
 
-    with scratch_workspace(threads=1, training={"leave_out": ["local_orig", "local_resp"]}) as ws:
-        ingest(ws, [dataset(f"zeek/ctu-host-{host}.conn.log.gz") for host in "ab"])
-        detector, day = _trained(ws, "zeek", seed), _rows(ws, "zeek", "zeek/ctu-host-c.conn.log.gz")
-    errors, is_benign = detector.errors(day), (day[LABEL] == BENIGN).to_numpy()
-    result = "Hosts a and b, tested on c", *_quality(errors[is_benign], errors[~is_benign])
-    print_results("Whole days, not thinned", ("Setting", "AUC", "Caught at 1% false alarms"), [result])
+
+def days(seed: int) -> None:
+    """`local_orig` alone gives these logs' labels, so it is left out."""
+    with scratch_workspace(threads=1) as ws:
+        ingest(ws, [dataset(f"zeek/ctu-host-{host}.conn.log.gz") for host in "abc"])
+        schema = source_schema(ws, "zeek")
+        batches = sorted(list_batches(ws.store, "zeek"), key=lambda batch: batch.file)
+        logs = [pl.concat(iter_batch(ws, batch)).drop_nulls(LABEL).sort(TIME) for batch in batches]
+    features, results = [c for c in schema.features if not c.name.startswith("local_")], []
+    halves = [rows[: len(rows) // 2] for rows in logs], [rows[len(rows) // 2 :] for rows in logs]
+    for name, (learnt, tested) in {
+        "Each host's first half, tested on the second": halves,
+        "Hosts a and b, tested on c": (logs[:2], logs[2:]),
+    }.items():
+        benign = (rows.filter(pl.col(LABEL) == BENIGN).with_columns(**{VERDICT: False}) for rows in learnt)
+        settings = AnomalySettings()
+        detector = fit_detector(sample_runs(benign, settings.max_rows), schema, features, {}, settings, seed)
+        errors = np.concatenate([detector.errors(rows) for rows in tested])
+        is_benign = (pl.concat(rows[LABEL] for rows in tested) == BENIGN).to_numpy()
+        results.append((name, *_quality(errors[is_benign], errors[~is_benign])))
+    print_results("Whole days, not thinned", ("Setting", "AUC", "Caught at 1% false alarms"), results)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=("flows", "captures"))
-    parser.add_argument("--seeds", type=int, default=3, help="for flows")
-    parser.add_argument("--seed", type=int, default=0, help="for captures")
+    parser.add_argument("part", choices=("flows", "captures", "days"))
+    parser.add_argument("--seeds", type=int, default=3, help="how many, for flows")
+    parser.add_argument("--seed", type=int, default=0, help="which, for the others")
     arguments = parser.parse_args()
-    flows(arguments.seeds) if arguments.part == "flows" else captures(arguments.seed)
+    if arguments.part == "flows":
+        flows(arguments.seeds)
+    else:
+        {"captures": captures, "days": days}[arguments.part](arguments.seed)

@@ -45,15 +45,15 @@ class AnomalyAssessment(BaseModel):
 
     def flat(self) -> dict[str, float]:
         normal, attacks = self.normal, self.attacks
-        figures = {
+        figures: dict[str, float | None] = {
             "error_threshold": self.threshold,
             "normal_rows": normal.rows,
             "alert_rate": normal.alerts / normal.rows,
             "probe_auc": self.probes.auc,
-            "attacks": attacks and attacks.rows,
-            "attack_auc": attacks and attacks.auc,
-            "attack_recall": attacks and attacks.alerts / attacks.rows,
         }
+        if attacks:
+            figures |= {"attacks": attacks.rows, "attack_auc": attacks.auc}
+            figures["attack_recall"] = attacks.alerts / attacks.rows
         return {name: value for name, value in figures.items() if value is not None}
 
 

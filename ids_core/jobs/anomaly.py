@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import polars as pl
@@ -129,12 +129,16 @@ def _train(ws: Workspace, order: AnomalyOrder, progress: Callable[[str], None]) 
     return enter(ws, order.source, MODEL, order.id, prepare)
 
 
+def _load(ws: Workspace, version: Version) -> "AnomalyDetector":
+    return cast("AnomalyDetector", load_detector(ws, version))
+
+
 def _suspect(ws: Workspace, order: AnomalyOrder, rows: pl.DataFrame) -> np.ndarray:
     """What the champion flags is not learnt, or an attack that lasted a day would be normal the next."""
     guarded = not (order.labelled or ws.settings.anomaly.learn_from_alerts)
     if guarded and (champion := find_champion(ws, order.source, MODEL)):
         try:
-            return still_suspect(load_detector(ws, champion), rows)
+            return still_suspect(_load(ws, champion), rows)
         except NightshiftError:
             pass  # the gate's notes say why the champion cannot be used
     return np.zeros(len(rows), bool)
@@ -162,7 +166,7 @@ def _judge(
         return verdict
     name = f"the champion (version {champion.number})"
     try:
-        verdict.checks = trial.meet(packaged, load_detector(ws, champion), name, ws.settings.gate.confidence)
+        verdict.checks = trial.meet(packaged, _load(ws, champion), name, ws.settings.gate.confidence)
     except NightshiftError as error:
         verdict.notes.append(f"{champion} could not be compared: {error}")
         return verdict

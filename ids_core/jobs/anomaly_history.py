@@ -48,7 +48,7 @@ def order_anomaly(ws: Workspace, source: str, seed: int | None = None) -> Anomal
     stored = [batch for batch in list_batches(ws.store, source) if batch.id not in distrusted]
     labelled = sum(batch.labels.get(BENIGN, 0) for batch in stored) >= _ENOUGH_BENIGN
     reviewed = set(verdicts[BATCH].unique())
-    batches, rows = [], 0
+    batches, rows = list[Manifest](), 0
     for batch in reversed(stored):
         recent = rows < settings.history_rows and (batch.labels or not labelled)
         if batch.rows_accepted and (recent or batch.id in reviewed):

@@ -19,6 +19,7 @@ from ids_core.storage import keys
 
 if TYPE_CHECKING:
     from ids_core.models.anomaly import AnomalyDetector
+    from ids_core.models.detector import Detector
 
 _SAMPLED_ROWS = 2000  # of a batch
 
@@ -74,4 +75,4 @@ def open_watch(ws: Workspace, source: str, loaded: Champion) -> Watch | None:
     with suppress(FileNotFoundError, NightshiftError):
         state = ws.store.read_record(key, AdaptiveThreshold)
     tonight = replace(detector, error_threshold=state.threshold(ws.settings.anomaly))
-    return Watch(replace(champion, detector=tonight), state, key)
+    return Watch(replace(champion, detector=cast("Detector", tonight)), state, key)

@@ -159,13 +159,14 @@ class AnomalyDetector:
             ) from error
         encoder = Encoder(saved.columns, saved.categories, arrays.pop("low"), arrays.pop("high"))
         samples = {name: arrays.pop(name) for name in _SAMPLES}
-        members = torch.nn.ModuleList(Autoencoder(category_sizes(encoder), *shape) for shape in saved.shapes)
-        members.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
+        members = tuple(Autoencoder(category_sizes(encoder), *shape) for shape in saved.shapes)
+        together = torch.nn.ModuleList(members).eval().requires_grad_(False)
+        together.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
         return cls(
             schema=saved.source_schema,
             encoder=encoder,
             excluded=saved.excluded,
-            members=tuple(members.eval().requires_grad_(False)),
+            members=members,
             error_threshold=saved.error_threshold,
             usual_error=saved.usual_error,
             **samples,
