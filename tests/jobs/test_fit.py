@@ -68,12 +68,15 @@ def test_a_false_positive_verdict_removes_that_false_alarm_and_no_more(model, ho
     new = simulated_rows(4000, seed=3).with_columns(**{BATCH: pl.lit("new"), VERDICT: True})
     before = small_detector(model).score(new)
     benign, attacks = new[LABEL] == BENIGN, new.filter(pl.col(LABEL) != BENIGN)
-    worst = new.filter(benign)[before.filter(benign)["attack_probability"].arg_max()]
-    assert small_detector(model).score(worst)["predicted_label"][0] != BENIGN
+    # A harmless tool that behaves much as an attack does.
+    lookalikes = attacks.with_columns(**{LABEL: pl.lit(BENIGN), "FWD Init Win Bytes": 777.0})
+    scores = small_detector(model).score(lookalikes)
+    harmless = lookalikes[scores["attack_probability"].arg_max()]
+    assert small_detector(model).score(harmless)["alert"][0]
 
     ws = tiny_workspace(home, epochs=None, boosting_rounds=15)
-    _, after = trained(ws, pl.concat([rows, worst]), model)
-    assert after.score(worst).select("predicted_label", "alert").row(0) == (BENIGN, False)
+    _, after = trained(ws, pl.concat([rows, harmless]), model)
+    assert after.score(harmless).select("predicted_label", "alert").row(0) == (BENIGN, False)
     assert after.score(attacks)["alert"].mean() > before.filter(~benign)["alert"].mean() - 0.05
 
 
