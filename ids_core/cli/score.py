@@ -87,6 +87,8 @@ def model_version(reading: "Reading") -> str:
 
 
 def warn_of_rejects(reading: "Reading") -> None:
+    for warning in reading.warnings:
+        warn(f"warning: {warning}")
     for reason in reading.reasons:
         warn(f"rejected: {reason}")
     if unnamed := reading.rejected - len(reading.reasons):

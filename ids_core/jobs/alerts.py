@@ -18,6 +18,7 @@ from ids_core.errors import NightshiftError
 from ids_core.evaluation.drift import drift
 from ids_core.jobs.anomaly_watch import ErrorSample, Watch, open_watch
 from ids_core.jobs.champion import Champion, find_champion, load_champion
+from ids_core.jobs.meters import meter_warning
 from ids_core.jobs.rows import iter_batch
 from ids_core.jobs.workspace import Workspace
 from ids_core.reporting.night import Drift, ScoredBatch
@@ -167,6 +168,7 @@ def _score(
         drift=None if trained_on else _drift(champion, ordinary),
         trained_on=trained_on,
         watched=watched,
+        meter_warning=meter_warning(ws, manifest.source, champion.batches, manifest.meter),
     )
     return alerts, batch, sample
 

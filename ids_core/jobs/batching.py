@@ -10,8 +10,10 @@ from pathlib import Path
 import polars as pl
 
 from ids_core.errors import InputError, NightshiftError
+from ids_core.jobs.meters import mixing_note
 from ids_core.jobs.sources import Source
 from ids_core.jobs.workspace import Workspace
+from ids_core.sources.cicflow import meter_of
 from ids_core.sources.files import Log
 from ids_core.sources.fingerprint import Fingerprint
 from ids_core.sources.records import Records
@@ -75,7 +77,8 @@ def store_batch(
     errors = [
         Finding(severity="error", file=file, reason=r) for r in _errors(ws, source, judge, tally, earlier)
     ]
-    notes = [*source.format.notes(records.names), *reader.notes(), *_notes(source, columns, taken, earlier)]
+    meter = meter_of(records.names)
+    notes = [*mixing_note(meter, earlier), *reader.notes(), *_notes(source, columns, taken, earlier)]
     findings = [
         *errors,
         *list(tally.findings.values())[:_MOST_FINDINGS],
@@ -93,7 +96,7 @@ def store_batch(
         move_into(ws, part, part_key(source.name, content.id, number))
     if rejected_rows:
         move_into(ws, rejected_rows, keys.batch(source.name, content.id, REJECTED_ROWS))
-    alerts = read_sensor_alerts(records) if source.format.event else pl.DataFrame()
+    alerts = read_sensor_alerts(records) if source.format.has_alerts else pl.DataFrame()
     if alerts.height:
         with ws.store.writing(keys.batch(source.name, content.id, SENSOR_ALERTS_FILE)) as path:
             alerts.write_parquet(path)
@@ -110,6 +113,7 @@ def store_batch(
         last_time=max(tally.times, default=None),
         simulated=tally.simulated > 0,
         columns=tuple(columns),
+        meter=meter,
         parts=len(tally.parts),
         sensor_alerts=alerts.height,
         opening=content.whole_lines if tally.cut_off else content.whole,

@@ -1,10 +1,10 @@
 """Takes log files in. Each becomes a batch, is found to be one already, or is quarantined."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal
 
 from pydantic import BaseModel
@@ -13,6 +13,7 @@ from ids_core.errors import InputError, NightshiftError
 from ids_core.jobs.batching import Refusal, store_batch
 from ids_core.jobs.quarantine import choose_quarantined, drop, quarantine, quarantine_id
 from ids_core.jobs.rows import check_format
+from ids_core.jobs.scratch import clear_abandoned, scratch_folder
 from ids_core.jobs.sources import (
     RECORD,
     SCHEMA,
@@ -94,8 +95,10 @@ def retry(ws: Workspace, ids: list[str], **options: str | None) -> list[IngestRe
         if ws.store.exists(key):
             with ws.store.reading(key) as copy:
                 results += intake.take_file(copy, record.file, record.member)
-        else:  # it could not be read, or was too large to copy
-            results += intake.take_file(expand([record.file])[0])
+        elif Path(record.file).is_file():  # it could not be read, or was too large to copy
+            results += intake.take_file(Path(record.file))
+        else:
+            results.append(intake.gone(record))
         if results[-1].batch != record.id:
             drop(ws, record)
     for intake in intakes.values():
@@ -120,6 +123,7 @@ class Intake:
             check_name(self.source)
         if self.format is not None:
             get_format(self.format)
+        clear_abandoned(self.ws.settings.home)
 
     def take_file(self, path: Path, name: str | None = None, member: str | None = None) -> list[IngestResult]:
         limits = self.ws.settings.ingest
@@ -130,6 +134,11 @@ class Intake:
             return [self._refuse(whole, self.source, error)]
         return [self._take(log) for log in logs]
 
+    def gone(self, record: Quarantined) -> IngestResult:
+        reason = f"is gone, and quarantine has no copy; run `ids quarantine drop {record.id}`"
+        findings = (Finding(severity="error", file=record.file, reason=reason),)
+        return self._result(record.file, "quarantined", record.model_copy(update={"findings": findings}))
+
     def publish_index(self) -> None:
         """Renews the Data Docs index of each source that this run has met."""
         held = list_quarantined(self.ws.store)
@@ -139,23 +148,24 @@ class Intake:
 
     def _take(self, log: Log) -> IngestResult:
         name = self.source
-        with TemporaryDirectory(dir=self.ws.settings.home, prefix=".ingest-") as scratch:
+        with scratch_folder(self.ws.settings.home) as scratch:
             try:
                 records = open_records(log)
                 name = name or self._default_source(records)
-                status, manifest = self._store(name, records, Path(scratch))
+                status, manifest = self._store(name, records, scratch)
             except NightshiftError as error:
                 return self._refuse(log, name, error)
         self._release(log)
-        return self._result(log, status, manifest)
+        return self._result(log.name, status, manifest)
 
     def _store(self, name: str, records: Records, scratch: Path) -> tuple[Status, Manifest]:
         if name not in self._batches:
             self._batches[name] = list_batches(self.ws.store, name)
         batches = self._batches[name]
         content = fingerprint(records.log, batches)
-        if stored := find_batch(self.ws.store, name, content.id):
-            return "duplicate", stored
+        with suppress(InputError):  # a damaged manifest is mended by storing its file again
+            if stored := find_batch(self.ws.store, name, content.id):
+                return "duplicate", stored
         source = self._open(name, records)
         manifest = store_batch(self.ws, source, records, content, batches, scratch)
         if manifest is None:
@@ -244,9 +254,9 @@ class Intake:
             self.ws, log, source, refusal, {k: v for k, v in options.items() if v is not None}
         )
         self._release(log, keep_in=record.source)
-        return self._result(log, "quarantined", record).model_copy(update={"source": source})
+        return self._result(log.name, "quarantined", record).model_copy(update={"source": source})
 
-    def _result(self, log: Log, status: Status, batch: Manifest) -> IngestResult:
+    def _result(self, file: str, status: Status, batch: Manifest) -> IngestResult:
         counts = batch.model_dump(include=set(IngestResult.model_fields) - {"file", "data_docs"})
         page = batch.data_docs and self.ws.store.url(batch.data_docs)
-        return IngestResult(file=log.name, status=status, batch=batch.id, data_docs=page, **counts)
+        return IngestResult(file=file, status=status, batch=batch.id, data_docs=page, **counts)

@@ -14,7 +14,7 @@ import psutil
 
 from ids_core.errors import NightshiftError, StorageError
 from ids_core.jobs.ingest import IngestResult, Intake
-from ids_core.jobs.sources import check_name, find_record
+from ids_core.jobs.sources import RECORD, check_name
 from ids_core.jobs.workspace import Workspace
 from ids_core.sources.files import files_below, worth_reading
 from ids_core.storage import keys
@@ -56,7 +56,8 @@ def find_arrivals(
     for name, files in by_source.items():
         wanted = max(sum(file.size for file in files) // _GROUP_BYTES, len(files) // _GROUP_FILES) + 1
         # A source's first file settles its format and schema, so until then its files go in turn.
-        count = min(wanted, max(MOST_GROUPS // len(by_source), 1)) if name and find_record(ws, name) else 1
+        settled = name and ws.store.exists(keys.source(name, RECORD))
+        count = min(wanted, max(MOST_GROUPS // len(by_source), 1)) if settled else 1
         size = -(-len(files) // count)
         arrivals = [[file.place, file.source, file.mark] for file in files]
         groups += [arrivals[start : start + size] for start in range(0, len(arrivals), size)]

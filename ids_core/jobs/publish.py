@@ -19,7 +19,7 @@ from ids_core.reporting.digest import render_digest
 from ids_core.reporting.exports import EXPORTS
 from ids_core.reporting.night import DIGEST, RECORD, Backlog, Night, RefusedFile, ScoredBatch, SourceState
 from ids_core.storage import audit, incidents, keys, nights, outbox, suppressions
-from ids_core.storage.batches import find_batch, list_quarantined
+from ids_core.storage.batches import damaged_batches, find_batch, list_quarantined
 from ids_core.triage.case import Case
 
 _BACKLOG_LISTED = 10
@@ -176,6 +176,7 @@ def _state(
         last_night=last_night,
         waiting=waiting,
         trouble=trouble if waiting else None,
+        damaged=tuple(damaged_batches(ws.store, source)),
     )
 
 

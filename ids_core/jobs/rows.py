@@ -34,7 +34,7 @@ def iter_batch(ws: Workspace, manifest: Manifest) -> Iterator[pl.DataFrame]:
         chunks = (rows.cast({n: k for n, k in kinds.items() if n in rows}, strict=False) for rows in chunks)
     if format.failed is not None:
         chunks = _beside(chunks, batch_context(ws, manifest, format.failed))
-    if format.event:
+    if format.has_alerts:
         alerts = sensor_alerts_near(ws, manifest)
         chunks = (attach_sensor_alerts(rows, alerts) for rows in chunks)
     return chunks
@@ -57,7 +57,7 @@ def iter_file(ws: Workspace, source: str, path: Path | str) -> Iterator[pl.DataF
         return chunks
     own = pl.concat(_accepted_connections(rows, failed) for rows in chunks)
     chunks = _beside(_screened(opened, reader, files), context(own, neighbours(ws, source, own, failed)))
-    if opened.format.event:
+    if opened.format.has_alerts:
         alerts = pl.concat(map(read_sensor_alerts, files))
         chunks = (attach_sensor_alerts(rows, alerts) for rows in chunks)
     return chunks
@@ -84,14 +84,8 @@ def check_format(source: Source, records: Records) -> None:
     if found not in (TABLE, format.name):
         cause = f"is a {found} log, but the source {source.name} is read as {format.name}"
         raise InputError(records.log.name, f"{cause}; name another source with --source")
-    if (
-        2 * len(format.match(records.names)) < min(len(records.names), len(format.columns))
-        and not format.event
-    ):
-        shown = ", ".join(name.strip() for name in records.names[:6])
-        cause = (
-            f"does not have the columns of the source {source.name} ({format.name}); it begins with {shown}"
-        )
+    if objection := format.objection(records.names):
+        cause = f"does not have the columns of the source {source.name} ({format.name}): it {objection}"
         raise InputError(records.log.name, f"{cause}; name another source with --source")
 
 

@@ -15,6 +15,7 @@ from ids_core.evaluation.anomaly import Catches, anomaly_predictions
 from ids_core.evaluation.assessment import predictions_of
 from ids_core.evaluation.metrics import Metrics, measure
 from ids_core.jobs.champion import Champion, load_champion
+from ids_core.jobs.meters import file_warnings
 from ids_core.jobs.rows import frame_rows, iter_file
 from ids_core.jobs.sources import choose_source
 from ids_core.jobs.workspace import Workspace
@@ -41,6 +42,7 @@ class Reading:
     rows: int = 0
     rejected: int = 0
     reasons: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     def count(self, rows: pl.DataFrame) -> None:
         bad = rows.select(LINE, ROW, REJECTED).drop_nulls(REJECTED)
@@ -155,7 +157,8 @@ def open_model(
 ) -> tuple[Champion, Reading]:
     source = choose_source(ws, source, file)
     champion = load_champion(ws, source, model, version)
-    return champion, Reading(str(file), source, champion.detector.kind, champion.version)
+    warnings = file_warnings(ws, source, champion.batches, file)
+    return champion, Reading(str(file), source, champion.detector.kind, champion.version, warnings=warnings)
 
 
 def _read(ws: Workspace, champion: Champion, reading: Reading, progress: Progress) -> Iterator[pl.DataFrame]:

@@ -2,6 +2,7 @@
 
 import copy
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -82,7 +83,8 @@ def summarise_sources(ws: Workspace) -> list[SourceSummary]:
         batches = list_batches(ws.store, name)
         rows, labelled = sum(b.rows_accepted for b in batches), sum(sum(b.labels.values()) for b in batches)
         format = source_format(ws, name).name
-        summaries.append(SourceSummary(name, format, batches[0].simulated, len(batches), rows, labelled))
+        simulated = any(batch.simulated for batch in batches)
+        summaries.append(SourceSummary(name, format, simulated, len(batches), rows, labelled))
     return summaries
 
 
@@ -159,7 +161,10 @@ def open_source(ws: Workspace, name: str, format: Format | None = None, **given:
 def sources_that_fit(ws: Workspace, names: list[str]) -> list[str]:
     """The sources that a file with this header could belong to."""
     kind = recognise(names).name
-    formats = {name: source_format(ws, name) for name in list_sources(ws)}
+    formats = {}
+    for name in list_sources(ws):
+        with suppress(NightshiftError):  # a damaged record is named when its own source is used
+            formats[name] = source_format(ws, name)
     return [name for name, f in formats.items() if f.name in (kind, TABLE) and f.recognises(names)]
 
 

@@ -63,6 +63,12 @@ def _of_arrivals(night: Night, source: SourceState, settings: ReportSettings) ->
     elif not batches and source.last_night and (night.date - source.last_night).days >= settings.silent_days:
         text = f"Silent: no logs since the digest of {source.last_night}. Check the sensor and its delivery."
         yield Concern(kind="silent", source=name, blind=True, text=text)
+    for warning in dict.fromkeys(filter(None, (batch.meter_warning for batch in batches))):
+        files = [batch.file for batch in batches if batch.meter_warning == warning]
+        yield Concern(kind="meter", source=name, text=f"{_some(files)}: {warning}.")
+    if source.damaged:
+        more = f" There are {len(source.damaged) - 1:,} more like it." if source.damaged[1:] else ""
+        yield Concern(kind="damaged", source=name, text=source.damaged[0] + more)
     if files := [batch.file for batch in batches if batch.use == "given-up"]:
         text = f"Given up, and never to be scored: {_some(files)}."
         yield Concern(kind="given-up", source=name, blind=True, text=text)

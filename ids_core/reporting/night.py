@@ -43,6 +43,7 @@ class ScoredBatch(Part):
     drift: Drift | None = None
     trained_on: bool = False
     watched: str | None = None  # by which anomaly detector and threshold, or why by none
+    meter_warning: str | None = None  # where the model learnt from another meter's flows
 
 
 class RefusedFile(Part):
@@ -59,6 +60,7 @@ class SourceState(Part):
     last_night: date | None = None  # the last one whose digest had a batch of it
     waiting: tuple[str, ...] = ()  # the files not yet scored
     trouble: str | None = None
+    damaged: tuple[str, ...] = ()  # a sentence on each batch whose manifest cannot be read
 
 
 class Concern(Part):
@@ -66,7 +68,7 @@ class Concern(Part):
 
     kind: Literal[
         "no-source", "no-model", "failed", "late", "silent", "quarantine", "rejected",
-        "given-up", "missed", "drift", "old-model", "drafts", "overflow", "unsent",
+        "given-up", "missed", "drift", "old-model", "drafts", "overflow", "unsent", "meter", "damaged",
     ]  # fmt: skip
     source: str | None = None
     blind: bool = False

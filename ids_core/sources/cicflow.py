@@ -105,6 +105,7 @@ _SAME_WORD = {
 # Hyphens, Unicode's dashes, Windows-1252's en dash, and what each becomes when decoded wrongly.
 _DASH = re.compile(r"(?i)^(web attack)\s*(?:[^\x00-\x7f]|[-?\"])+\s*")
 _ATTEMPTED = re.compile(r"(?i)\s*-\s*attempted$")
+_RELABEL = "attempted-relabel-as-benign"  # one label for all of them, in some copies of the corrected sets
 
 _IN_SECONDS = (
     pl.col("Flow Duration")
@@ -120,10 +121,15 @@ def _words(name: str) -> str:
     return " ".join(sorted(" ".join(words).split()))
 
 
-def _from_python_meter(names: Sequence[str]) -> bool:
-    """It writes the rates straight after the duration, where the Java meter writes packet counts."""
-    found = [_words(name) for name in names]
-    return (_words("Flow Duration"), _words("Flow Bytes/s")) in pairwise(found)
+def meter_of(names: Sequence[str]) -> str | None:
+    """Which meter wrote a file with this header, if either did.
+
+    The Python one writes the rates straight after the duration, where the Java one writes packet counts.
+    """
+    if not CicFlow().recognises(names):
+        return None
+    rates_first = (_words("Flow Duration"), _words("Flow Bytes/s")) in pairwise(map(_words, names))
+    return "Python" if rates_first else "Java"
 
 
 class CicFlow(Format):
@@ -147,7 +153,7 @@ class CicFlow(Format):
 
     def name_class(self, values: Sequence[str], settings: SourceSettings) -> str | None:
         label, attempted = _ATTEMPTED.subn("", _DASH.sub(r"\1 - ", values[0].strip()))
-        if attempted and settings.attempted != "attack":
+        if (attempted or label.casefold() == _RELABEL) and settings.attempted != "attack":
             return BENIGN if settings.attempted == "benign" else None
         return name_class(label, settings.benign_label)
 
@@ -169,11 +175,3 @@ class CicFlow(Format):
             for name in rows.columns
             if any(word in name for word in words)
         )
-
-    def notes(self, names: Sequence[str]) -> list[str]:
-        if not _from_python_meter(names):
-            return []
-        return [
-            "written by the Python meter, whose packet lengths include headers where the Java meter's do "
-            "not; keep the two meters' flows in separate sources"
-        ]

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 
@@ -35,7 +36,7 @@ class Delimited(Records):
         """Without the header above and Zeek's closing line below, and with one separator."""
         text, first, lines = block.text, block.first_line, block.lines
         comment = (self.dialect.comment or "").encode()
-        start, end = 0, len(text)
+        start, end = len(BOM_UTF8) if text.startswith(BOM_UTF8) else 0, len(text)
         while start < end and (
             first <= self.dialect.header_line
             or (comment and first < 9 and text.startswith(comment + b"types", start))

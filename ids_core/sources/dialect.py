@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import median_high
 
 from ids_core.errors import InputError
+from ids_core.sources.headerless import published_names
 from ids_core.sources.zeek import COLUMNS as ZEEK_COLUMNS
 
 _SEPARATORS = ",\t;|"
@@ -102,7 +103,9 @@ def _table(file: str, lines: list[str]) -> Dialect:
     numbers = [name for name in names if _NUMBER.fullmatch(name)]
     # pandas calls unnamed columns 0, 1, 2 and so on; any other numbers are a row's values.
     if 3 * len(numbers) > len(names) and numbers != [str(count) for count in range(len(numbers))]:
-        raise InputError(file, "has no header; add a first line that names the columns", number)
+        if not (known := published_names(names)):
+            raise InputError(file, "has no header; add a first line that names the columns", number)
+        names, number = known, number - 1
     while not names[-1].strip():
         names.pop()
     return Dialect(names, number, separator, _decimal_mark(file, lines[number : number + 500], separator))

@@ -40,6 +40,11 @@ class Format:
     omitted_when_unset: tuple[str, ...] = ()
     # In a JSON log of mixed events: the field that names the kind, and the kind that is a row.
     event: tuple[str, str] | None = None
+    # Whether the sensor's own alerts are among those events.
+    has_alerts = False
+    no_rows = "has a header but no rows"
+    # Two columns that give the time together, where no one column does.
+    date_and_clock: tuple[str, ...] = ()
     day_first: bool | None = None
     # Whether a row is a connection attempt that failed.
     failed: pl.Expr | None = None
@@ -65,6 +70,8 @@ class Format:
         """Brings values into the format's units and spellings."""
         return rows
 
-    def notes(self, names: Sequence[str]) -> list[str]:
-        """What a user should know about a file with this header."""
-        return []
+    def objection(self, names: Sequence[str]) -> str | None:
+        """Why a file with this header is of another kind, though it has some of the columns."""
+        if 2 * len(self.match(names)) < min(len(names), len(self.columns)):
+            return f"begins with the columns {', '.join(name.strip() for name in names[:6])}"
+        return None

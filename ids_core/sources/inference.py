@@ -15,14 +15,19 @@ from ids_core.sources.schema import BATCH, BENIGN, ENVELOPE, LINE, REJECTED, Col
 from ids_core.sources.table import TableSchema
 from ids_core.sources.times import has_numbered_dates, shown_day_first, to_times
 from ids_core.sources.values import NO_VALUE, to_numbers, to_text
+from ids_core.sources.zeek import ANOTHER_LOG, Zeek
 
 _SAMPLE_CELLS = 2_000_000
 _MOST_CLASSES = 200
 _NEARLY_ALL = 0.9
 
 _LABEL = re.compile(
-    r"label|^(is)?(attack|malicious|anomaly|intrusion)(s|cat|category|subcategory|type|name|class)?$"
+    r"^(?!.*(mpls|ipv?6)).*label"  # those two protocols have a header field of the name
+    r"|^(is)?(attack|malicious|anomaly|intrusion)(s|cat|category|subcategory|type|name|class)?$"
 )
+# Known only to whoever labelled the row. NSL-KDD's difficulty is how many learners got its label right.
+_HINDSIGHT = re.compile(r"^attack(id|description|tool|step|stage|phase)|^difficulty")
+_KDD_COLUMN, _KDD_DIFFICULTY = "dsthostsrvrerrorrate", ("level", "lastflag", "successpred")
 _PERHAPS_LABEL = re.compile(r"^(type|class|(sub)?category|target|outcome|traffic(type|category))$")
 _TIME = re.compile(
     r"^(ts|te|[sl]time|date|time|datetime|(start|end|last|frame|event)(time|date)|(first|last)seen(ms)?)$"
@@ -55,6 +60,9 @@ def infer_table(records: Records, settings: SourceSettings) -> Inferred:
     classes = _classes(sample.select(labels), settings.benign_label)
     columns, never_negative, never_empty = [], [], []
     day_first = settings.day_first
+    restated += [name for name in sample.columns if _HINDSIGHT.search(plain(name))]
+    if _KDD_COLUMN in map(plain, sample.columns):
+        restated += [name for name in sample.columns if plain(name) in _KDD_DIFFICULTY]
     for cells in sample:
         if cells.name in (*labels, *restated) or _restates(cells, classes):
             columns.append(Column(name=cells.name, kind="category", role="label"))
@@ -78,7 +86,10 @@ def infer_table(records: Records, settings: SourceSettings) -> Inferred:
 
 
 def _sample(records: Records, settings: SourceSettings) -> pl.DataFrame:
-    """Rows from all through the file, since tables are often sorted by class, and every label among them."""
+    """Rows from all through the file, since tables are often sorted by class.
+
+    Among them are every label, and a value of each column however rarely it has one.
+    """
     wanted: dict[int, str] = {}
     for position, name in enumerate(name.strip() for name in records.names):
         if re.fullmatch(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__", name):  # a row index that pandas saved
@@ -97,12 +108,19 @@ def _sample(records: Records, settings: SourceSettings) -> pl.DataFrame:
         chunk = chunk.filter(pl.col(REJECTED).is_null()).drop(LINE, REJECTED)
         seen.append(chunk.unique(labels or None, keep="first", maintain_order=True).head(_MOST_CLASSES))
         parts.append(chunk.gather_every(chunk.height // size + 1))
+        seen.append(chunk[sorted({row for cells in chunk for row in _first_value(cells)})])
         if sum(map(len, parts)) > 2 * size:
             parts = [part.gather_every(2) for part in parts]
     rows = pl.concat(pl.DataFrame(list(map(to_text, part))) for part in (*parts, *seen)) if parts else None
     if rows is None or (rows := rows.filter(pl.any_horizontal(pl.all().is_not_null()))).is_empty():
         raise InputError(records.log.name, "has a header but no rows that fit it")
     return rows
+
+
+def _first_value(cells: pl.Series) -> list[int]:
+    """The first row with one, if any has. Most columns show one at once, which spares reading the rest."""
+    filled = (~to_text(some).str.to_lowercase().is_in(NO_VALUE) for some in (cells.head(20), cells))
+    return next((rows.arg_true().head(1).to_list() for rows in filled if rows.any()), [])
 
 
 def _key(name: str) -> str:
@@ -127,9 +145,12 @@ def _choose_labels(file: str, sample: pl.DataFrame, settings: SourceSettings) ->
     certain = [name for name in candidates if _LABEL.search(plain(name))]
     classes = {name: _classes(sample.select(name), benign) for name in candidates}
     if settings.label_column is not None:
-        anchor = next((name for name in candidates if _key(name) == _key(settings.label_column)), None)
-        if anchor is None:
+        named = next((name for name in candidates if _key(name) == _key(settings.label_column)), None)
+        if named is None:
             raise InputError(file, f"has no label in a column called {settings.label_column}")
+        # It may leave benign rows empty, beside a flag that says what they are.
+        flags = (name for name in certain if _agrees(sample[named], classes[named], classes[name] == BENIGN))
+        anchor: str | None = next((n for n in (named, *flags) if (classes[n] == BENIGN).any()), named)
     else:
         in_words = [name for name in candidates if sample[name].str.to_lowercase().is_in(BENIGN_WORDS).any()]
         with_benign = [name for name in certain if (classes[name] == BENIGN).any()]
@@ -137,6 +158,8 @@ def _choose_labels(file: str, sample: pl.DataFrame, settings: SourceSettings) ->
             iter([*with_benign, *in_words, *certain, *(candidates if len(candidates) == 1 else ())]), None
         )
         if anchor is None or (anchor not in (*certain, *in_words) and plain(anchor) != "class"):
+            if Zeek().objection(sample.columns) == ANOTHER_LOG:
+                raise InputError(file, ANOTHER_LOG)
             raise InputError(
                 file,
                 "is in no known format (cicflow, linux-process, zeek, suricata), and as a table its label "
@@ -152,7 +175,7 @@ def _choose_labels(file: str, sample: pl.DataFrame, settings: SourceSettings) ->
         raise InputError(file, f"has no benign value in {anchor}, only {values}; name it with --benign-label")
     agreeing = [name for name in candidates if _agrees(sample[name], classes[name], is_benign)]
     if settings.label_column is not None:
-        return [anchor], [*certain, *agreeing]
+        return list(dict.fromkeys([named, anchor])), [*certain, *agreeing]
     if rival := next((n for n in certain if n not in agreeing and (classes[n] == BENIGN).any()), None):
         cause = f"has labels in both {anchor} and {rival}, which disagree; choose one with --label-column"
         raise InputError(file, cause)
@@ -182,11 +205,14 @@ def _agrees(cells: pl.Series, classes: pl.Series, is_benign: pl.Series) -> bool:
 
 
 def _restates(cells: pl.Series, classes: pl.Series) -> bool:
-    """Whether a column, whatever its name, has exactly one value for each class or for each side."""
+    """Whether a column, whatever its name, has one value for each class or side, or says "benign" too."""
     rows = pl.DataFrame({"cell": cells, "class": classes, "side": classes == BENIGN}).drop_nulls("class")
     values = rows["cell"].n_unique()
     if values < 2 or rows.height < 10 * values:
         return False
+    says_benign = rows["cell"].str.to_lowercase().is_in(BENIGN_WORDS).fill_null(False)
+    if says_benign.any() and (says_benign == rows["side"]).all():
+        return True
     return any(values == rows[of].n_unique() == rows.n_unique(["cell", of]) for of in ("class", "side"))
 
 
@@ -210,10 +236,11 @@ def _describe(cells: pl.Series, decimal_mark: str | None, day_first: bool | None
     if mostly(filled.str.contains(_ADDRESS_VALUE)) or _ADDRESS.search(key):
         return Column(name=name, kind="category", role="address")
     numbers, _ = to_numbers(filled, decimal_mark)
-    # Text such as 1,234 or 12% is a number that cannot be read safely. As a category it would be misread.
-    numeric = filled.is_empty() or mostly(numbers.is_not_null() | filled.str.contains(_NUMBER_LIKE))
+    # Text such as 1,234 or $12 is a number that cannot be read safely. As a category it would be misread.
+    # A column with no value yet is a category, so that whatever it holds later, the row is scored.
+    numeric = mostly(numbers.is_not_null() | filled.str.contains(_NUMBER_LIKE))
     some = filled.gather_every(len(filled) // 200 + 1)
-    dated = not numeric and some.str.contains(r"^\d{4}-\d\d-\d\d[T ]\d").all()
+    dated = not numeric and len(some) > 0 and some.str.contains(r"^\d{4}-\d\d-\d\d[T ]\d").all()
     if _TIME.search(key) or dated:
         times = to_times(some, "UTC", day_first)
         # A date alone, a time of day alone, or seconds since a capture began, is not a moment.

@@ -22,6 +22,8 @@ class JsonLines(Records):
         self.log = log
         self.paths: dict[str, FieldPath] = {}
         for record in filter(None, map(_record, first_lines)):
+            if record.get("event_type") == "stats":  # Suricata's counters, by thread, run to thousands
+                record["stats"] = {"uptime": None}
             self.paths.update((".".join(path), path) for path in _leaves(record))
         if not self.paths:
             raise InputError(log.name, "is not JSON Lines; write one object on each line, as `jq -c` does")

@@ -8,7 +8,8 @@ from ids_core.sources.schema import BENIGN
 
 BENIGN_WORDS = frozenset({"benign", "normal", "normal."})  # KDD Cup 99 ends its labels with a full stop
 _UNLABELLED = frozenset(
-    {"", "-", "?", "(empty)", "nan", "null", "n/a", "unlabelled", "unlabeled", "needmanuallabel", "no label"}
+    {"", "-", "---", "?", "(empty)", "nan", "null", "n/a"}
+    | {"unlabelled", "unlabeled", "needmanuallabel", "no label"}
 )
 
 

@@ -40,9 +40,9 @@ class Reader:
                     records.expect(name)
         wanted = format.match(records.names)
         if format.event:
-            keys = [format.key(name) for name in records.names]
-            if format.key(format.event[0]) in keys:
-                wanted[keys.index(format.key(format.event[0]))] = format.event[0]
+            names = [name.strip().casefold().replace(" ", "_") for name in records.names]
+            if format.event[0] in names:
+                wanted[names.index(format.event[0])] = format.event[0]
         return wanted
 
     def columns(self, records: Records) -> list[str]:
@@ -66,9 +66,7 @@ class Reader:
         for raw in records.chunks(wanted, numbers):
             raw = _without_blank_rows(raw)
             if event and event[0] in raw:
-                raw = raw.filter(
-                    (to_text(raw[event[0]]).str.to_lowercase() == event[1]) | raw[REJECTED].is_not_null()
-                )
+                raw = raw.filter(to_text(raw[event[0]]).str.to_lowercase().fill_null(event[1]) == event[1])
             if raw.height:
                 rows = self._shape(raw, records.decimal_mark, count + 1)
                 # Its dates up to the 12th of a month would all be misread, so the rest cannot be kept either.
@@ -78,8 +76,7 @@ class Reader:
                 yield _mark_non_rows(self._mark_cut_label(rows, records, wanted), self.format)
                 count += raw.height
         if not count:
-            no_events = event and f"has no {event[1]} events; add `{event[1]}` to the types of eve-log"
-            raise InputError(records.log.name, no_events or "has a header but no rows")
+            raise InputError(records.log.name, self.format.no_rows)
 
     def _mark_cut_label(self, rows: pl.DataFrame, records: Records, wanted: dict[int, str]) -> pl.DataFrame:
         """A file cut off inside its last label has all its fields, and would give the class "BENI"."""
@@ -129,6 +126,8 @@ class Reader:
                 values = values.dt.epoch("us") / 1e6
             own.append(values.alias(column.name))
         rows = self.format.standardise(pl.DataFrame(own, height=raw.height))
+        if len(halves := [rows[name] for name in self.format.date_and_clock if name in rows]) == 2:
+            parts[TIME], _ = self._convert(Column(name=TIME, role="time"), halves[0] + " " + halves[1], mark)
         parts[ROW] = pl.int_range(first_row, first_row + raw.height, eager=True)
         for part, kind in ENVELOPE.items():
             if part not in parts and envelope.get(part, "") in rows:
@@ -145,7 +144,7 @@ class Reader:
         if column.kind == "category":
             return to_text(cells), None
         if column.role != "time":
-            numbers, bad = to_numbers(cells, mark)
+            numbers, bad = to_numbers(cells, mark, scaled=column.role == "feature" and not column.unit)
             expected = _UNIT_WORDS.get(column.unit, "a number")
             return numbers, None if bad is None else complaint(cells, bad, expected)
         times = to_times(cells, self.settings.timezone, self.day_first, self.settings.first_hour)

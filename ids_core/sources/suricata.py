@@ -44,10 +44,14 @@ class Suricata(Format):
     # The first records may all be of other kinds, so none of them need show a flow's fields.
     omitted_when_unset = tuple(column.name for column in COLUMNS)
     event = ("event_type", "flow")
+    has_alerts = True
+    no_rows = "has no flow events; add `flow` to the types of eve-log"
     # Never answered, or answered with nothing but a reset (RST, or RST and ACK).
     failed = (pl.col("flow.pkts_toclient") == 0) | pl.col("tcp.tcp_flags_tc").is_in(["04", "14"])
 
     def recognises(self, names: Sequence[str]) -> bool:
-        return {"eventtype", "timestamp"} <= set(map(self.key, names)) and bool(
-            {"flowid", "statsuptime"} & set(map(self.key, names))
-        )
+        found = set(map(self.key, names))
+        return {"eventtype", "timestamp"} <= found and bool({"flowid", "statsuptime"} & found)
+
+    def objection(self, names: Sequence[str]) -> str | None:
+        return None if "eventtype" in map(self.key, names) else super().objection(names)

@@ -40,6 +40,9 @@ class Table(Format):
             REFERENCE: self._first("identifier", re.compile("id$")),
         }
         self.envelope = tuple((part, name) for part, name in found.items() if name)
+        if found[TIME] is None:
+            halves = (self._first("time", re.compile(f"^{half}$")) for half in ("date", "time"))
+            self.date_and_clock = tuple(filter(None, halves))
 
     def _first(self, role: str, pattern: re.Pattern[str]) -> str | None:
         return next((c.name for c in self.columns if c.role == role and pattern.search(plain(c.name))), None)
@@ -49,5 +52,11 @@ class Table(Format):
         return re.sub(r"[\s_]+", "_", name.strip().casefold())
 
     def recognises(self, names: Sequence[str]) -> bool:
-        features = {column.name for column in self.columns if column.role == "feature"}
-        return 2 * len(features & {*self.match(names).values()}) > len(features)
+        return 2 * len(self._lacking(names)) < sum(column.role == "feature" for column in self.columns)
+
+    def objection(self, names: Sequence[str]) -> str | None:
+        return f"lacks {', '.join(self._lacking(names))}"
+
+    def _lacking(self, names: Sequence[str]) -> list[str]:
+        found = set(self.match(names).values())
+        return [c.name for c in self.columns if c.role == "feature" and c.name not in found]

@@ -4,23 +4,36 @@ import polars as pl
 
 NO_VALUE = ["", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "(empty)"]
 _WORDS = {"true": "1", "false": "0", "∞": "inf", "-∞": "-inf"}
+_SCALES = {"%": 0.01, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}  # as atop and nfdump abbreviate
 _SHOWN_CHARACTERS = 60
 
 
-def to_numbers(cells: pl.Series, decimal_mark: str | None) -> tuple[pl.Series, pl.Series | None]:
-    """Floats, with null for NaN; and which cells held something else, if any did."""
+def to_numbers(
+    cells: pl.Series, decimal_mark: str | None, scaled: bool = True
+) -> tuple[pl.Series, pl.Series | None]:
+    """Floats, with null for NaN; and which cells held something else, if any did.
+
+    Where `scaled`, 12% and 4K are numbers too.
+    """
     if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
         numbers, bad = cells.cast(pl.Float64), None
     else:
         text = to_text(cells)
         numbers = text.cast(pl.Float64, strict=False)
         if decimal_mark == "," or numbers.null_count() > text.null_count():
-            numbers = text.to_frame("cell").select(_spelt(pl.col("cell"), decimal_mark)).to_series()
+            spell = _scaled if scaled else _spelt
+            numbers = text.to_frame("cell").select(spell(pl.col("cell"), decimal_mark)).to_series()
         bad = numbers.is_null() & ~text.str.to_lowercase().is_in(NO_VALUE).fill_null(True)
     # A sum is NaN if any term is, and costs far less than looking.
     total = numbers.sum()
     numbers = numbers if total == total else numbers.fill_nan(None)
     return numbers.alias(cells.name), bad if bad is not None and bad.any() else None
+
+
+def _scaled(text: pl.Expr, decimal_mark: str | None) -> pl.Expr:
+    suffix = rf"(\d)\s?([{''.join(_SCALES)}])$"
+    scale = text.str.extract(suffix, 2).replace_strict(_SCALES, default=1.0, return_dtype=pl.Float64)
+    return _spelt(text.str.replace(suffix, "${1}"), decimal_mark) * scale
 
 
 def _spelt(text: pl.Expr, decimal_mark: str | None) -> pl.Expr:

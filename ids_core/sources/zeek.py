@@ -1,5 +1,6 @@
 """Zeek's conn.log, and its labelled forms from IoT-23 and Stratosphere."""
 
+import re
 from collections.abc import Sequence
 
 import polars as pl
@@ -32,7 +33,9 @@ COLUMNS = (
     Column(name="resp_ip_bytes", unit="bytes"),
 )
 
-_OTHER_NAMES = {"detlabel": "detailedlabel"}
+_OTHER_NAMES = {"detlabel": "detailedlabel", "tunnelparentslabeldetailedlabel": "label"}
+_CONN_ONLY = {"conn_state", "history", "orig_pkts", "orig_bytes", "orig_ip_bytes"}
+ANOTHER_LOG = "is one of Zeek's other logs, and only conn.log is read"
 
 
 class Zeek(Format):
@@ -56,6 +59,8 @@ class Zeek(Format):
         "local_resp",
         "history",
     )
+    event = ("_path", "conn")  # where all of a sensor's logs go into one stream
+    no_rows = "has no conn records"
     # Never answered, refused, or given up by the originator before any answer.
     failed = pl.col("conn_state").is_in(["S0", "REJ", "RSTOS0", "SH"])
 
@@ -65,17 +70,22 @@ class Zeek(Format):
 
     def recognises(self, names: Sequence[str]) -> bool:
         found = set(self.match(names).values())
-        return {"id.orig_h", "id.resp_h"} <= found and bool({"conn_state", "orig_pkts", "history"} & found)
+        return {"id.orig_h", "id.resp_h"} <= found and bool(_CONN_ONLY & found)
+
+    def objection(self, names: Sequence[str]) -> str | None:
+        found = set(self.match(names).values())
+        is_other = {"ts", "uid", "id.orig_h"} <= found and not _CONN_ONLY & found
+        return ANOTHER_LOG if is_other else super().objection(names)
 
     def name_class(self, values: Sequence[str], settings: SourceSettings) -> str | None:
-        # Exports of IoT-23 to CSV often leave both labels in one cell, three spaces apart.
-        label, _, joined = values[0].strip().partition("   ")
+        # Exports of IoT-23 to CSV often leave both labels in one cell, or even in that of `tunnel_parents`.
+        label, *joined = re.split(r"\s{2,}", values[0].strip())[-2:]
         verdict = name_class(label, settings.benign_label)
         if verdict in (None, BENIGN):
             return verdict
         if label.casefold() in ("background", "unknown"):
             return None
-        detail = name_class(joined or values[1], None)
+        detail = name_class([*joined, *values[1:], ""][0], None)
         return verdict if detail in (None, BENIGN) else detail
 
     def standardise(self, rows: pl.DataFrame) -> pl.DataFrame:

@@ -1,8 +1,8 @@
 """Stored batches and quarantined files, and the manifests that describe them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import datetime
+import logging
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Literal
 from weakref import WeakKeyDictionary
 
@@ -18,6 +18,8 @@ REJECTED_ROWS = "rejected.jsonl"
 SENSOR_ALERTS_FILE = "sensor-alerts.parquet"
 ORIGINAL = "original"
 NO_SOURCE = "_unknown"  # where quarantine keeps a file whose format was not recognised
+
+log = logging.getLogger(__name__)
 
 
 class Finding(BaseModel):
@@ -63,6 +65,7 @@ class Manifest(BaseModel):
     last_time: datetime | None = None
     simulated: bool = False
     columns: tuple[str, ...] = ()  # the source's own columns that this file had
+    meter: str | None = None  # which CICFlowMeter wrote it
     parts: int = 0
     sensor_alerts: int = 0
     opening: Opening | None = None
@@ -96,6 +99,7 @@ class _Index(BaseModel):
 class _Known:
     manifests: dict[str, Manifest]
     indexed: set[str]
+    damaged: set[str] = field(default_factory=set)
 
 
 # A manifest never changes once written, so a process reads each one once.
@@ -131,20 +135,44 @@ def write_manifest(store: ObjectStore, manifest: Manifest) -> None:
 
 
 def list_batches(store: ObjectStore, source: str) -> list[Manifest]:
-    """A source's complete batches, in the order in which they were ingested."""
-    known = _known_of(store, source)
-    found = (
-        known.manifests.get(id) or find_batch(store, source, id) for id in store.folders(keys.batch(source))
-    )
-    known.manifests = {batch.id: batch for batch in found if batch}
+    """A source's complete batches, in the order in which they were ingested. A damaged one is left out."""
+    known, found, damaged = _known_of(store, source), [], set()
+    for batch_id in store.folders(keys.batch(source)):
+        try:
+            found.append(known.manifests.get(batch_id) or find_batch(store, source, batch_id))
+        except InputError as error:
+            damaged.add(f"{error.file} is damaged, so its batch is left out. Ingest the batch's file again.")
+    for problem in sorted(damaged - known.damaged):
+        log.warning(problem)
+    known.manifests, known.damaged = {batch.id: batch for batch in found if batch}, damaged
     return sorted(known.manifests.values(), key=lambda batch: (batch.ingested_at, batch.id))
 
 
+def damaged_batches(store: ObjectStore, source: str) -> list[str]:
+    """A sentence on each batch that `list_batches` leaves out."""
+    list_batches(store, source)
+    return sorted(_known_of(store, source).damaged)
+
+
 def list_quarantined(store: ObjectStore) -> list[Quarantined]:
-    return sorted(_quarantined(store), key=lambda batch: (batch.ingested_at, batch.id))
+    held = (_held(store, key) for key in store.keys(keys.quarantine()) if key.endswith(f"/{keys.MANIFEST}"))
+    return sorted(filter(None, held), key=lambda batch: (batch.ingested_at, batch.id))
 
 
-def _quarantined(store: ObjectStore) -> Iterator[Quarantined]:
-    for key in store.keys(keys.quarantine()):
-        if key.endswith(f"/{keys.MANIFEST}"):
-            yield store.read_record(key, Quarantined)
+def _held(store: ObjectStore, key: str) -> Quarantined | None:
+    """For a damaged record, one made from its key, so that it can still be shown, retried and dropped."""
+    try:
+        return store.read_record(key, Quarantined)
+    except FileNotFoundError:  # released meanwhile by another ingest
+        return None
+    except InputError as error:
+        source, batch_id = key.split("/")[-3:-1]
+        reason = "is damaged, so the file's name and findings are lost; `ids quarantine retry` reads it again"
+        return Quarantined(
+            id=batch_id,
+            source=source,
+            file=store.url(keys.quarantine(source, batch_id)),
+            ingested_at=datetime.now(UTC),
+            findings=(Finding(severity="error", file=error.file, reason=reason),),
+            options={} if source == NO_SOURCE else {"source": source},
+        )
