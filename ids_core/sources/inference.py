@@ -145,19 +145,17 @@ def _choose_labels(file: str, sample: pl.DataFrame, settings: SourceSettings) ->
     certain = [name for name in candidates if _LABEL.search(plain(name))]
     classes = {name: _classes(sample.select(name), benign) for name in candidates}
     if settings.label_column is not None:
-        named = next((name for name in candidates if _key(name) == _key(settings.label_column)), None)
-        if named is None:
+        named = next((name for name in candidates if _key(name) == _key(settings.label_column)), "")
+        if not named:
             raise InputError(file, f"has no label in a column called {settings.label_column}")
         # It may leave benign rows empty, beside a flag that says what they are.
         flags = (name for name in certain if _agrees(sample[named], classes[named], classes[name] == BENIGN))
-        anchor: str | None = next((n for n in (named, *flags) if (classes[n] == BENIGN).any()), named)
+        anchor = next((n for n in (named, *flags) if (classes[n] == BENIGN).any()), named)
     else:
         in_words = [name for name in candidates if sample[name].str.to_lowercase().is_in(BENIGN_WORDS).any()]
         with_benign = [name for name in certain if (classes[name] == BENIGN).any()]
-        anchor = next(
-            iter([*with_benign, *in_words, *certain, *(candidates if len(candidates) == 1 else ())]), None
-        )
-        if anchor is None or (anchor not in (*certain, *in_words) and plain(anchor) != "class"):
+        lone_class = [name for name in candidates if len(candidates) == 1 and plain(name) == "class"]
+        if not (likely := [*with_benign, *in_words, *certain, *lone_class]):
             if Zeek().objection(sample.columns) == ANOTHER_LOG:
                 raise InputError(file, ANOTHER_LOG)
             raise InputError(
@@ -165,6 +163,7 @@ def _choose_labels(file: str, sample: pl.DataFrame, settings: SourceSettings) ->
                 "is in no known format (cicflow, linux-process, zeek, suricata), and as a table its label "
                 "column is unclear; name it with --label-column, or name the format with --format",
             )
+        anchor = likely[0]
     is_benign = classes[anchor] == BENIGN
     if classes[anchor].n_unique() > _MOST_CLASSES:
         raise InputError(

@@ -1,5 +1,8 @@
 """A Great Expectations suite, read without importing Great Expectations, which takes seconds."""
 
+# mypy's Pydantic plugin also calls its own catch-all argument `kwargs`.
+# mypy: disable-error-code="no-redef"
+
 import json
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,8 +31,7 @@ LABEL_IN_SUITES = "label"
 
 class Expectation(BaseModel):
     type: str
-    # mypy's Pydantic plugin gives this name to its own catch-all argument.
-    kwargs: dict[str, Any] = {}  # type: ignore[no-redef]
+    kwargs: dict[str, Any] = {}
     severity: Literal["critical", "warning", "info"] = "critical"
     description: str | None = None
 
