@@ -56,7 +56,7 @@ def _start(environment: dict[str, str], log: Path) -> None:
 def _run(dag_id: str, params: dict[str, Any]) -> DagOutcome:
     from airflow.dag_processing.dagbag import DagBag
 
-    dag = DagBag(Path(os.environ["AIRFLOW__CORE__DAGS_FOLDER"], f"{dag_id}.py")).dags[dag_id]
+    dag: Any = DagBag(Path(os.environ["AIRFLOW__CORE__DAGS_FOLDER"], f"{dag_id}.py")).dags[dag_id]
     for task in dag.tasks:
         task.retries = 0  # someone is waiting, and would rather see the error
     run = dag.test(run_after=datetime.now(UTC), logical_date=None, run_conf=params)
