@@ -18,8 +18,7 @@ _LEAST_DOUBT = 0.03  # in scaled units: no number is ever held to a closer toler
 _LARGEST = 1e30
 _LEAST_CHANCE = 1e-3
 _MISS = 2.0  # in doubts: where a number counts as half missed
-_FAR = 100.0  # and where it begins to count for more than one column
-_BEYOND = 2 * _SCALED_RANGE  # a miss this wide does so too, however unsure the network was
+_FAR = 2 * _SCALED_RANGE  # a miss this wide begins to count for more than a column, however unsure
 
 
 class Autoencoder(nn.Module):
@@ -77,7 +76,7 @@ class Autoencoder(nn.Module):
         """
         misses, doubts, chances = self._compare(output, scaled)
         missed = 1 - 1 / (1 + (misses / _MISS).square().square())
-        far = 1 + (misses / _FAR).square() + (misses * doubts / _BEYOND).square().square()
+        far = 1 + (misses * doubts / _FAR).square().square()
         numbers = missed * (_LEAST_DOUBT / doubts).sqrt() + far.log()
         return torch.cat([numbers, 1 - chances], dim=-1)[..., self._columns]
 
