@@ -1,6 +1,6 @@
-"""Flows that keep their label and their sender's packet sizes, and borrow other values from another flow.
+"""Flows that keep their label and their sender's largest packet, and borrow other values from another flow.
 
-An attack tool decides how large its packets are. Timing, replies and how a flow ends depend on the victim,
+An attack tool decides how large its requests are. Timing, replies and how a flow ends depend on the victim,
 and change as the attack goes on. Left alone, a learner relies on those too, and then loses the attack.
 """
 
@@ -10,13 +10,12 @@ import numpy as np
 
 from ids_core.features.examples import Examples
 
-_EXTREMES = ("Fwd Packet Length Max", "Fwd Packet Length Min")
-_SIZES = (*_EXTREMES, "Fwd Packet Length Mean", "Fwd Packet Length Std", "Fwd Segment Size Avg")
+_KEPT = "Fwd Packet Length Max"
 
 
 def can_mix(names: Sequence[str]) -> bool:
-    """Only CICFlowMeter records the sizes of the sender's packets."""
-    return set(_EXTREMES) <= set(names)
+    """Only CICFlowMeter records the size of the sender's largest packet."""
+    return _KEPT in names
 
 
 def mixed_rows(
@@ -34,8 +33,7 @@ def mixed_rows(
         among, borrowers = chances * (attack == side), attack[own] == side
         lender[borrowers] = random.choice(len(examples), borrowers.sum(), p=among / among.sum())
 
-    # Half the rows keep only the extremes; the other half keep every size, and borrow more of the rest.
-    loose, share = random.random((count, 1)) < 0.5, random.random((count, 1))
-    kept = np.where(loose, np.isin(names, _EXTREMES), np.isin(names, _SIZES))
-    borrowed = ~kept & (random.random(kept.shape, np.float32) < np.where(loose, share, np.sqrt(share)))
+    share = random.random((count, 1)) ** random.choice([1, 0.5], (count, 1))
+    borrowed = random.random((count, len(names)), np.float32) < share
+    borrowed[:, names.index(_KEPT)] = False
     return np.where(borrowed, examples.matrix[lender], examples.matrix[own]), examples.labels[own]

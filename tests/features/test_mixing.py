@@ -8,11 +8,11 @@ LABELS = np.repeat([0, 1, 2], [500, 300, 10])
 EXAMPLES = Examples(np.tile(LABELS[:, None], 3).astype(np.float32), LABELS, np.ones(len(LABELS)), 3)
 
 
-def test_a_mixed_flow_keeps_its_sizes_and_borrows_the_rest_from_its_own_side():
+def test_a_mixed_flow_keeps_its_largest_packet_and_borrows_the_rest_from_its_own_side():
     made, labels = mixed_rows(
         EXAMPLES, ["Fwd Packet Length Max", "Fwd Packet Length Min", "Flow Duration"], 900, 0
     )
-    assert (made[:, :2] == labels[:, None]).all()
+    assert (made[:, 0] == labels).all()
     assert set(zip(labels, made[:, 2], strict=True)) == {(0, 0), (1, 1), (1, 2), (2, 1), (2, 2)}
     assert np.bincount(labels).min() > 250
 
