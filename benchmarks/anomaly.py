@@ -17,12 +17,12 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.measure import dataset, print_results, scratch_workspace
 from ids_core.features.splits import VERDICT
 from ids_core.features.windows import WINDOW
-from ids_core.jobs.anomaly import train_anomaly
-from ids_core.jobs.champion import load_champion
-from ids_core.jobs.ingest import ingest
-from ids_core.jobs.report import report
-from ids_core.jobs.rows import iter_batch, iter_file
-from ids_core.jobs.sources import source_schema
+from ids_core.jobs.intake.ingest import ingest
+from ids_core.jobs.intake.rows import iter_batch, iter_file
+from ids_core.jobs.intake.sources import source_schema
+from ids_core.jobs.nightly.report import report
+from ids_core.jobs.release.champion import load_champion
+from ids_core.jobs.training.anomaly import train_anomaly
 from ids_core.jobs.workspace import Workspace
 from ids_core.models.adaptive import AdaptiveThreshold
 from ids_core.models.anomaly import AnomalyDetector

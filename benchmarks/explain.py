@@ -11,11 +11,11 @@ import torch
 from benchmarks.measure import dataset, print_results, scratch_workspace, timed
 from ids_core.explain.deep import explain_network
 from ids_core.explain.paths import explain_paths
-from ids_core.jobs.fit import fit_model
-from ids_core.jobs.ingest import ingest
-from ids_core.jobs.rows import iter_file
-from ids_core.jobs.runs import load_candidate
-from ids_core.jobs.snapshot import take_snapshot
+from ids_core.jobs.intake.ingest import ingest
+from ids_core.jobs.intake.rows import iter_file
+from ids_core.jobs.training.fit import fit_model
+from ids_core.jobs.training.runs import load_candidate
+from ids_core.jobs.training.snapshot import take_snapshot
 from ids_core.models.detector import Detector
 
 

@@ -25,7 +25,7 @@ from ids_core.federated.partition import Simulation
 from ids_core.federated.plan import Budget, Plan
 from ids_core.federated.site import answer
 from ids_core.federated.state import State
-from ids_core.jobs.rows import frame_rows
+from ids_core.jobs.intake.rows import frame_rows
 from ids_core.settings.federation import FederationSettings
 from ids_core.settings.training import TrainingSettings
 from ids_core.sources.formats import builtin_schema

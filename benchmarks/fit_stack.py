@@ -8,11 +8,11 @@ from benchmarks.measure import dataset, print_results, scratch_workspace, timed
 from benchmarks.model_quality import all_parts, file_rows
 from benchmarks.paper_stack import PaperStack
 from ids_core.evaluation.metrics import macro_f1
-from ids_core.jobs.fit import fit_model
-from ids_core.jobs.ingest import ingest
-from ids_core.jobs.runs import load_candidate
-from ids_core.jobs.snapshot import take_snapshot
-from ids_core.jobs.training_set import TrainingSet
+from ids_core.jobs.intake.ingest import ingest
+from ids_core.jobs.training.fit import fit_model
+from ids_core.jobs.training.runs import load_candidate
+from ids_core.jobs.training.snapshot import take_snapshot
+from ids_core.jobs.training.training_set import TrainingSet
 from ids_core.sources.schema import LABEL
 
 

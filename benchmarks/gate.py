@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from benchmarks.measure import dataset, print_results, scratch_workspace
-from ids_core.jobs.ingest import ingest
-from ids_core.jobs.train import train
-from ids_core.jobs.versions import TrainResult
+from ids_core.jobs.intake.ingest import ingest
+from ids_core.jobs.release.versions import TrainResult
+from ids_core.jobs.training.train import train
 from ids_core.jobs.workspace import Workspace
 
 LABEL = pl.col("Label")

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from benchmarks.measure import dataset, print_results, scratch_workspace, timed
-from ids_core.jobs.ingest import ingest
-from ids_core.jobs.rows import iter_batch
+from ids_core.jobs.intake.ingest import ingest
+from ids_core.jobs.intake.rows import iter_batch
 from ids_core.settings.report import ReportSettings
 from ids_core.sources import schema
 from ids_core.storage.batches import list_batches

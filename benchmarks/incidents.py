@@ -7,10 +7,10 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.measure import dataset, print_results, scratch_workspace, timed
-from ids_core.jobs.ingest import ingest
-from ids_core.jobs.report import report
-from ids_core.jobs.score import score_file
-from ids_core.jobs.train import train
+from ids_core.jobs.intake.ingest import ingest
+from ids_core.jobs.nightly.report import report
+from ids_core.jobs.scoring.score import score_file
+from ids_core.jobs.training.train import train
 from ids_core.jobs.workspace import Workspace
 from ids_core.reporting.night import RECORD, Night
 from ids_core.storage import keys

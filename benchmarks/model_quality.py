@@ -16,12 +16,12 @@ from ids_core.evaluation.predictions import Predictions
 from ids_core.evaluation.yardstick import YARDSTICK, plain_xgboost
 from ids_core.features.fingerprints import row_keys
 from ids_core.features.splits import KEY, PARTS, WEIGHT
-from ids_core.jobs.fit import fit_model
-from ids_core.jobs.ingest import ingest
-from ids_core.jobs.rows import iter_file
-from ids_core.jobs.runs import Run, load_candidate, read_part
-from ids_core.jobs.snapshot import take_snapshot
-from ids_core.jobs.training_set import TrainingSet
+from ids_core.jobs.intake.ingest import ingest
+from ids_core.jobs.intake.rows import iter_file
+from ids_core.jobs.training.fit import fit_model
+from ids_core.jobs.training.runs import Run, load_candidate, read_part
+from ids_core.jobs.training.snapshot import take_snapshot
+from ids_core.jobs.training.training_set import TrainingSet
 from ids_core.jobs.workspace import Workspace
 from ids_core.sources.schema import LABEL, REJECTED
 

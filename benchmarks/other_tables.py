@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from benchmarks.measure import dataset, print_results, scratch_workspace
 from benchmarks.model_quality import predict, predict_plainly
 from ids_core.evaluation.metrics import measure
-from ids_core.jobs.ingest import ingest
-from ids_core.jobs.runs import read_part
-from ids_core.jobs.snapshot import take_snapshot
+from ids_core.jobs.intake.ingest import ingest
+from ids_core.jobs.training.runs import read_part
+from ids_core.jobs.training.snapshot import take_snapshot
 
 LOGS = {
     "flows": ["cicids2017-improved/earlier.csv.gz", "cicids2017-improved/other-attacks.csv.gz"],

@@ -7,14 +7,14 @@ import polars as pl
 from pydantic import TypeAdapter
 
 from benchmarks.measure import dataset, scratch_workspace
-from ids_core.jobs.champion import Champion
-from ids_core.jobs.evidence import gather_evidence
-from ids_core.jobs.fit import fit_model
-from ids_core.jobs.ingest import ingest
-from ids_core.jobs.rows import iter_file
-from ids_core.jobs.runs import load_candidate
-from ids_core.jobs.snapshot import take_snapshot
-from ids_core.jobs.stability import assess_robustness, load_robustness
+from ids_core.jobs.intake.ingest import ingest
+from ids_core.jobs.intake.rows import iter_file
+from ids_core.jobs.nightly.evidence import gather_evidence
+from ids_core.jobs.release.champion import Champion
+from ids_core.jobs.release.stability import assess_robustness, load_robustness
+from ids_core.jobs.training.fit import fit_model
+from ids_core.jobs.training.runs import load_candidate
+from ids_core.jobs.training.snapshot import take_snapshot
 from ids_core.jobs.workspace import Workspace
 from ids_core.sources.schema import BATCH, REJECTED, ROW
 from ids_core.triage.evidence import Evidence

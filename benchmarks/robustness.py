@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from benchmarks.measure import dataset, print_results, scratch_workspace
-from ids_core.jobs.fit import fit_model
-from ids_core.jobs.ingest import ingest
-from ids_core.jobs.rows import iter_file
-from ids_core.jobs.runs import load_candidate, load_fit
-from ids_core.jobs.snapshot import take_snapshot
+from ids_core.jobs.intake.ingest import ingest
+from ids_core.jobs.intake.rows import iter_file
+from ids_core.jobs.training.fit import fit_model
+from ids_core.jobs.training.runs import load_candidate, load_fit
+from ids_core.jobs.training.snapshot import take_snapshot
 from ids_core.jobs.workspace import Workspace
 from ids_core.models.detector import Detector
 from ids_core.reporting.pages import figure, percent

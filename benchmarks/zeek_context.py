@@ -9,12 +9,12 @@ from sklearn.metrics import confusion_matrix, f1_score
 from xgboost import XGBClassifier
 
 from benchmarks.measure import dataset, print_results, scratch_workspace
-from ids_core.jobs.fit import fit_fold, fit_model
-from ids_core.jobs.ingest import ingest
-from ids_core.jobs.rows import iter_file
-from ids_core.jobs.runs import load_candidate
-from ids_core.jobs.snapshot import take_snapshot
-from ids_core.jobs.sources import source_schema
+from ids_core.jobs.intake.ingest import ingest
+from ids_core.jobs.intake.rows import iter_file
+from ids_core.jobs.intake.sources import source_schema
+from ids_core.jobs.training.fit import fit_fold, fit_model
+from ids_core.jobs.training.runs import load_candidate
+from ids_core.jobs.training.snapshot import take_snapshot
 from ids_core.jobs.workspace import Workspace
 from ids_core.sources.format import CONTEXT
 from ids_core.sources.schema import BENIGN, LABEL

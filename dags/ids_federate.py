@@ -58,7 +58,7 @@ def ids_federate() -> None:
     def start() -> Key:
         if not federation.sites:
             raise AirflowSkipException("No sites are configured in federation.sites.")
-        from ids_core.jobs.federation import start_run
+        from ids_core.jobs.federating.federation import start_run
 
         context = get_current_context()
         source, restart = context["params"]["source"], context["params"]["restart"]
@@ -67,14 +67,14 @@ def ids_federate() -> None:
 
     @task
     def site_step(key: Key, stage: str, site: str) -> None:
-        from ids_core.jobs.site import site_step
+        from ids_core.jobs.federating.site import site_step
 
         for notice in site_step(workspace(), key["source"], key["run"], stage, site):
             log.warning("%s: %s", site, notice)
 
     @task(trigger_rule=TriggerRule.ALL_DONE_MIN_ONE_SUCCESS)
     def merge(key: Key, stage: str) -> Key:
-        from ids_core.jobs.federation import merge_stage
+        from ids_core.jobs.federating.federation import merge_stage
 
         for site, why in merge_stage(workspace(), key["source"], key["run"], stage).absent.items():
             log.warning("%s: %s", site, why)
@@ -82,7 +82,7 @@ def ids_federate() -> None:
 
     @task
     def register(key: Key) -> None:
-        from ids_core.jobs.federation import finish_run
+        from ids_core.jobs.federating.federation import finish_run
 
         result = finish_run(workspace(), key["source"], key["run"])
         standing = "the champion" if result.promoted else "not the champion"

@@ -34,13 +34,13 @@ log = logging.getLogger(__name__)
 def ids_ingest() -> None:
     @task
     def find_files() -> list[list[list[str]]]:
-        from ids_core.jobs.landing import find_arrivals
+        from ids_core.jobs.intake.landing import find_arrivals
 
         return find_arrivals(workspace(), get_current_context()["params"]["source"], log.warning)
 
     @task
     def validate(files: list[list[str]]) -> dict[str, int]:
-        from ids_core.jobs.landing import ingest_arrivals
+        from ids_core.jobs.intake.landing import ingest_arrivals
 
         results = ingest_arrivals(workspace(), files)
         for result in results:

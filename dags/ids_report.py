@@ -45,25 +45,25 @@ log = logging.getLogger(__name__)
 def ids_report() -> None:
     @task
     def find_sources() -> list[str]:
-        from ids_core.jobs.report import sources_to_report
+        from ids_core.jobs.nightly.report import sources_to_report
 
         return sources_to_report(workspace(), night_of_run())
 
     @task(map_index_template="{{ task.op_kwargs.source }}")
     def score(source: str) -> dict[str, Any]:
-        from ids_core.jobs.report import score_source
+        from ids_core.jobs.nightly.report import score_source
 
         return score_source(workspace(), source)
 
     @task(trigger_rule=TriggerRule.ALL_DONE)
     def triage() -> dict[str, int]:
-        from ids_core.jobs import report
+        from ids_core.jobs.nightly import report
 
         return report.triage(workspace(), night_of_run())
 
     @task(trigger_rule=TriggerRule.ALL_DONE)
     def publish() -> dict[str, Any]:
-        from ids_core.jobs import report
+        from ids_core.jobs.nightly import report
 
         night = report.publish(workspace(), night_of_run())
         log.info("The digest is at %s", night["digest"])
@@ -73,7 +73,7 @@ def ids_report() -> None:
 
     @task(trigger_rule=TriggerRule.ALL_DONE)
     def notify() -> dict[str, int]:
-        from ids_core.jobs import report
+        from ids_core.jobs.nightly import report
 
         return report.notify(workspace())
 

@@ -54,21 +54,21 @@ def ids_retrain() -> None:
 
     @task
     def find_sources(kind: str) -> list[str]:
-        from ids_core.jobs.train import due_sources
+        from ids_core.jobs.training.train import due_sources
 
         order = asked()
         return due_sources(workspace(), order["source"], order["model"], order["recipe"], order["seed"])[kind]
 
     @task(map_index_template="{{ task.op_kwargs.source }}")
     def learn_normal(source: str) -> Key:
-        from ids_core.jobs.anomaly import train_anomaly
+        from ids_core.jobs.training.anomaly import train_anomaly
 
         return standing(train_anomaly(workspace(), source, asked()["seed"]))
 
     @task(map_index_template="{{ task.op_kwargs.source }}")
     def snapshot(source: str) -> dict[str, list[Key]]:
-        from ids_core.jobs.runs import MODELS
-        from ids_core.jobs.snapshot import take_snapshot
+        from ids_core.jobs.training.runs import MODELS
+        from ids_core.jobs.training.snapshot import take_snapshot
 
         order = asked()
         models = [order["model"]] if order["model"] else MODELS
@@ -85,7 +85,7 @@ def ids_retrain() -> None:
 
     @task
     def fit_fold(key: Key) -> None:
-        from ids_core.jobs import fit
+        from ids_core.jobs.training import fit
 
         fit.fit_fold(*open_run(key), key["fold"])
 
@@ -93,25 +93,25 @@ def ids_retrain() -> None:
     def candidate(key: Key) -> Any:
         @task
         def fit(key: Key) -> None:
-            from ids_core.jobs.fit import fit_model
+            from ids_core.jobs.training.fit import fit_model
 
             fit_model(*open_run(key), key["model"])
 
         @task
         def evaluate(key: Key) -> None:
-            from ids_core.jobs.assess import assess
+            from ids_core.jobs.release.assess import assess
 
             assess(*open_run(key), key["model"])
 
         @task
         def attack(key: Key) -> None:
-            from ids_core.jobs.stability import assess_robustness
+            from ids_core.jobs.release.stability import assess_robustness
 
             assess_robustness(*open_run(key), key["model"])
 
         @task
         def register(key: Key) -> Key:
-            from ids_core.jobs import promotion
+            from ids_core.jobs.release import promotion
 
             return standing(promotion.register(*open_run(key), key["model"]))
 
@@ -133,7 +133,7 @@ def ids_retrain() -> None:
 
         @task
         def record(version: Key, answer: dict[str, Any]) -> None:
-            from ids_core.jobs.promotion import approve, reject
+            from ids_core.jobs.release.promotion import approve, reject
 
             # No user: nobody answered in time, and the version goes on waiting.
             if user := answer["responded_by_user"]:

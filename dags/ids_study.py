@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 def ids_study() -> None:
     @task
     def snapshot() -> list[dict[str, str]]:
-        from ids_core.jobs.study import STEPS, require_adoptable, start_study
+        from ids_core.jobs.training.study import STEPS, require_adoptable, start_study
 
         params = get_current_context()["params"]
         if params["adopt"]:
@@ -46,13 +46,13 @@ def ids_study() -> None:
 
     @task(map_index_template="{{ task.op_kwargs.key.step }}")
     def experiment(key: dict[str, str]) -> None:
-        from ids_core.jobs.study import run_step
+        from ids_core.jobs.training.study import run_step
 
         run_step(workspace(), key["source"], key["run"], key["step"])
 
     @task
     def conclude(keys: list[dict[str, str]]) -> str:
-        from ids_core.jobs.study import adopt_study, finish_study
+        from ids_core.jobs.training.study import adopt_study, finish_study
 
         ws, context = workspace(), get_current_context()
         study = finish_study(ws, keys[0]["source"], keys[0]["run"])

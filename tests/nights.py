@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 
 from ids_core.demo.simulate import simulate_flows
-from ids_core.jobs.ingest import ingest
+from ids_core.jobs.intake.ingest import ingest
 from ids_core.reporting.night import Night
 from ids_core.sources import schema
 from ids_core.storage import keys

@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from ids_core.demo.simulate import simulate_flows
-from ids_core.jobs.ingest import ingest
-from ids_core.jobs.train import train
+from ids_core.jobs.intake.ingest import ingest
+from ids_core.jobs.training.train import train
 from ids_core.jobs.workspace import Workspace
 from tests.trained import tiny_settings
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from ids_core.jobs.evidence import CaseFile, Explained
+from ids_core.jobs.nightly.evidence import CaseFile, Explained
 from ids_core.sources.formats import builtin_schema
 from ids_core.triage.evidence import Lime, StabilityScore
 from ids_core.triage.incident import Incident, Pivot

@@ -10,7 +10,7 @@ from ids_core.federated.plan import Plan
 from ids_core.federated.site import answer
 from ids_core.federated.stages import SURVEY
 from ids_core.federated.state import State
-from ids_core.jobs.ingest import ingest
+from ids_core.jobs.intake.ingest import ingest
 from ids_core.jobs.workspace import Workspace
 from ids_core.settings import Settings
 from ids_core.settings.federation import FederationSettings

@@ -10,10 +10,10 @@ import polars as pl
 
 from ids_core.demo.simulate import simulate_flows
 from ids_core.features.splits import VERDICT
-from ids_core.jobs.fit import fit_model
-from ids_core.jobs.rows import frame_rows
-from ids_core.jobs.runs import load_candidate
-from ids_core.jobs.snapshot import Order, snapshot_rows
+from ids_core.jobs.intake.rows import frame_rows
+from ids_core.jobs.training.fit import fit_model
+from ids_core.jobs.training.runs import load_candidate
+from ids_core.jobs.training.snapshot import Order, snapshot_rows
 from ids_core.jobs.workspace import Workspace
 from ids_core.models.recipes import choose_recipe
 from ids_core.settings import Settings

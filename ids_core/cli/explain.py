@@ -26,8 +26,8 @@ def explain(
 ) -> None:
     """Write each row's SHAP values for its predicted class. For many rows, `--model dnn` is far quicker."""
     with progress("Loading the model") as step:
-        from ids_core.jobs.explain import explain_rows
-        from ids_core.jobs.score import score_file
+        from ids_core.jobs.scoring.explain import explain_rows
+        from ids_core.jobs.scoring.score import score_file
         from ids_core.jobs.workspace import Workspace
 
         reading = score_file(Workspace(), file, out, source, model, version, step, explain_rows).reading

@@ -7,7 +7,7 @@ import typer
 from ids_core.cli.output import AsJson, Source, print_json, print_table, progress, say, warn
 
 if TYPE_CHECKING:
-    from ids_core.jobs.federation import FederateResult
+    from ids_core.jobs.federating.federation import FederateResult
 
 app = typer.Typer()
 
@@ -31,7 +31,7 @@ def federate(
         _show_ledger(source, as_json)
         return
     with progress("Drawing up the plan") as step:
-        from ids_core.jobs import federation
+        from ids_core.jobs.federating import federation
         from ids_core.jobs.workspace import Workspace
 
         result = federation.federate(Workspace(), source, simulate_sites, restart, step)
@@ -55,9 +55,9 @@ def _print_result(result: "FederateResult") -> None:
 
 
 def _show_ledger(source: str | None, as_json: bool) -> None:
-    from ids_core.jobs.federation_runs import list_runs
-    from ids_core.jobs.site_ledger import list_spending
-    from ids_core.jobs.sources import check_name
+    from ids_core.jobs.federating.federation_runs import list_runs
+    from ids_core.jobs.federating.site_ledger import list_spending
+    from ids_core.jobs.intake.sources import check_name
     from ids_core.jobs.workspace import Workspace
 
     ws = Workspace()

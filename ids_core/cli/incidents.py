@@ -9,7 +9,7 @@ import typer
 from ids_core.cli.output import AsJson, print_json, print_table, say, warn
 
 if TYPE_CHECKING:
-    from ids_core.jobs.incidents import Stored
+    from ids_core.jobs.nightly.incidents import Stored
     from ids_core.jobs.workspace import Workspace
 
 app = typer.Typer(help="List incidents, read their reports, and give verdicts.", no_args_is_help=True)
@@ -18,7 +18,7 @@ Id = Annotated[str, typer.Argument(help="The incident's id, or its first charact
 
 
 def _fields(ws: "Workspace", stored: "Stored") -> dict[str, Any]:
-    from ids_core.jobs.incidents import IncidentResult
+    from ids_core.jobs.nightly.incidents import IncidentResult
 
     return {**vars(IncidentResult.of(ws, stored.case)), "date": stored.night, "status": stored.status}
 
@@ -36,7 +36,7 @@ def list_(
     as_json: AsJson = False,
 ) -> None:
     """List incidents, the most severe first."""
-    from ids_core.jobs.incidents import IncidentResult, list_incidents
+    from ids_core.jobs.nightly.incidents import IncidentResult, list_incidents
     from ids_core.jobs.workspace import Workspace
     from ids_core.storage.incidents import Filter
 
@@ -67,7 +67,7 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Print an incident's report and verdicts."""
-    from ids_core.jobs.incidents import find_incident, incident_rows, read_report
+    from ids_core.jobs.nightly.incidents import find_incident, incident_rows, read_report
     from ids_core.jobs.workspace import Workspace
     from ids_core.reporting.exports_text import incident_sections
 
@@ -113,7 +113,7 @@ def verdict(
     as_json: AsJson = False,
 ) -> None:
     """Label an incident's rows for the next retrain."""
-    from ids_core.jobs.verdicts import give_verdict
+    from ids_core.jobs.nightly.verdicts import give_verdict
     from ids_core.jobs.workspace import Workspace
 
     given = give_verdict(Workspace(), incident, verdict, getpass.getuser() if by is None else by, label, note)

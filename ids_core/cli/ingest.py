@@ -8,7 +8,7 @@ import typer
 from ids_core.cli.output import AsJson, print_json, print_table, progress, say, warn
 
 if TYPE_CHECKING:
-    from ids_core.jobs.ingest import IngestResult
+    from ids_core.jobs.intake.ingest import IngestResult
 
 app = typer.Typer()
 quarantine = typer.Typer(help="Files that were refused: list, retry or drop them.", no_args_is_help=True)
@@ -40,7 +40,7 @@ def ingest(
     as_json: AsJson = False,
 ) -> None:
     """Validate logs and store them as batches. Exits with 1 if a file is quarantined."""
-    from ids_core.jobs.ingest import ingest
+    from ids_core.jobs.intake.ingest import ingest
     from ids_core.jobs.workspace import Workspace
 
     with progress("Looking for logs") as step:
@@ -75,7 +75,7 @@ def retry(
     as_json: AsJson = False,
 ) -> None:
     """Ingest quarantined files again, after a change to a suite, a setting or an option."""
-    from ids_core.jobs.ingest import retry
+    from ids_core.jobs.intake.ingest import retry
     from ids_core.jobs.workspace import Workspace
 
     options = {"source": source, "format": format, "label_column": label_column, "benign_label": benign_label}
@@ -87,7 +87,7 @@ def retry(
 @quarantine.command()
 def drop(ids: Annotated[list[str], typer.Argument(metavar="ID...")], as_json: AsJson = False) -> None:
     """Remove quarantine's copy of a file. The file itself is not touched."""
-    from ids_core.jobs.quarantine import choose_quarantined, drop
+    from ids_core.jobs.intake.quarantine import choose_quarantined, drop
     from ids_core.jobs.workspace import Workspace
 
     ws = Workspace()
@@ -103,7 +103,7 @@ def drop(ids: Annotated[list[str], typer.Argument(metavar="ID...")], as_json: As
 @sources.command("list")
 def list_all(as_json: AsJson = False) -> None:
     """Show each source and what it holds."""
-    from ids_core.jobs.sources import summarise_sources
+    from ids_core.jobs.intake.sources import summarise_sources
     from ids_core.jobs.workspace import Workspace
 
     found = summarise_sources(Workspace())
@@ -130,7 +130,7 @@ def schema(name: str, use: Replacement = None, as_json: AsJson = False) -> None:
 
 
 def _locate(name: str, file: str, replacement: Path | None, as_json: bool) -> None:
-    from ids_core.jobs.sources import editable_file
+    from ids_core.jobs.intake.sources import editable_file
     from ids_core.jobs.workspace import Workspace
 
     (print_json if as_json else say)(editable_file(Workspace(), name, file, replacement))

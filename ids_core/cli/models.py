@@ -10,7 +10,7 @@ from ids_core.cli.output import AsJson, Source, print_json, print_table, say
 
 if TYPE_CHECKING:
     from ids_core.evaluation.metrics import Metrics
-    from ids_core.jobs.versions import TrainResult
+    from ids_core.jobs.release.versions import TrainResult
     from ids_core.jobs.workspace import Workspace
 
 
@@ -39,7 +39,7 @@ def list_versions(
     as_json: AsJson = False,
 ) -> None:
     """Every registered version, and which are champions."""
-    from ids_core.jobs.catalogue import list_models
+    from ids_core.jobs.nightly.catalogue import list_models
     from ids_core.jobs.workspace import Workspace
 
     found = list_models(Workspace(), source, model)
@@ -71,7 +71,7 @@ def show(
 ) -> None:
     """A version's figures, the gate's verdict, and where its card is."""
     from ids_core.evaluation.metrics import Metrics
-    from ids_core.jobs.catalogue import show_model
+    from ids_core.jobs.nightly.catalogue import show_model
 
     result, record = show_model(*_open(source), model, version)
     if as_json:
@@ -95,7 +95,7 @@ def promote(
     as_json: AsJson = False,
 ) -> None:
     """Make a version the champion, whatever the gate said."""
-    from ids_core.jobs import versions
+    from ids_core.jobs.release import versions
 
     result = versions.promote(*_open(source), model, version, getpass.getuser(), reason)
     (print_json if as_json else print_standing)(result)
@@ -106,7 +106,7 @@ def rollback(
     source: Source = None, model: Model = None, reason: Reason = "", as_json: AsJson = False
 ) -> None:
     """Go back to the champion before this one."""
-    from ids_core.jobs import versions
+    from ids_core.jobs.release import versions
 
     result = versions.roll_back(*_open(source), model, getpass.getuser(), reason)
     (print_json if as_json else print_standing)(result)
@@ -142,7 +142,7 @@ def print_standing(result: "TrainResult") -> None:
 
 
 def _open(source: str | None) -> tuple["Workspace", str]:
-    from ids_core.jobs.sources import choose_source
+    from ids_core.jobs.intake.sources import choose_source
     from ids_core.jobs.workspace import Workspace
 
     ws = Workspace()

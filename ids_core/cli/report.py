@@ -30,8 +30,8 @@ def report(
 ) -> None:
     """Score the batches not yet scored, and publish the night's incidents and digest."""
     with progress("Starting") as step:
-        from ids_core.jobs import report as job
-        from ids_core.jobs.give_up import give_up as give_up_batch
+        from ids_core.jobs.nightly import report as job
+        from ids_core.jobs.nightly.give_up import give_up as give_up_batch
         from ids_core.jobs.workspace import Workspace
 
         ws = Workspace()

@@ -10,7 +10,7 @@ from ids_core.cli.models import Model, ModelVersion, print_metrics
 from ids_core.cli.output import AsJson, Source, print_json, print_table, progress, say, warn
 
 if TYPE_CHECKING:
-    from ids_core.jobs.score import Reading
+    from ids_core.jobs.scoring.score import Reading
 
 app = typer.Typer()
 File = Annotated[Path, typer.Argument(help="A log file, in any form that `ids ingest` reads.")]
@@ -26,7 +26,7 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Score every row of a file with the champion. Nothing is stored."""
-    from ids_core.jobs.score import score_file
+    from ids_core.jobs.scoring.score import score_file
     from ids_core.jobs.workspace import Workspace
 
     with progress("Loading the model") as step:
@@ -51,7 +51,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Measure the champion on a labelled file."""
-    from ids_core.jobs.score import evaluate_file
+    from ids_core.jobs.scoring.score import evaluate_file
     from ids_core.jobs.workspace import Workspace
 
     with progress("Loading the model") as step:

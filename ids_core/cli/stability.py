@@ -24,7 +24,7 @@ def stability(
 ) -> None:
     """Attack a model on a labelled file, and measure how its decisions and explanations hold."""
     with progress("Loading the model") as step:
-        from ids_core.jobs.stability import attack_file
+        from ids_core.jobs.release.stability import attack_file
         from ids_core.jobs.workspace import Workspace
 
         reading, robustness = attack_file(Workspace(), file, source, model, version, step)

@@ -30,7 +30,7 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Add a rule. An alert must match all that it names. Suppressed incidents stay in the digest."""
-    from ids_core.jobs.suppressions import add_rule
+    from ids_core.jobs.nightly.suppressions import add_rule
     from ids_core.jobs.workspace import Workspace
     from ids_core.storage.suppressions import Match
 
@@ -46,7 +46,7 @@ def add(
 @app.command("list")
 def list_(as_json: AsJson = False) -> None:
     """List the rules, with the alerts that each has suppressed."""
-    from ids_core.jobs.suppressions import list_rules
+    from ids_core.jobs.nightly.suppressions import list_rules
     from ids_core.jobs.workspace import Workspace
 
     rules, today = list_rules(Workspace()), datetime.now(UTC).date()
@@ -68,7 +68,7 @@ def remove(
     as_json: AsJson = False,
 ) -> None:
     """End a rule before it expires."""
-    from ids_core.jobs.suppressions import remove_rule
+    from ids_core.jobs.nightly.suppressions import remove_rule
     from ids_core.jobs.workspace import Workspace
 
     remove_rule(Workspace(), rule, by or getpass.getuser())

@@ -11,7 +11,7 @@ from ids_core.cli.models import Kind, print_standing
 from ids_core.cli.output import AsJson, Source, print_json, print_table, progress, say
 
 if TYPE_CHECKING:
-    from ids_core.jobs.study_record import Scores, Study
+    from ids_core.jobs.training.study_record import Scores, Study
 
 app = typer.Typer()
 _HEADLINE = (
@@ -45,7 +45,7 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Train on a source's history, register the models, and promote those that pass the gate."""
-    from ids_core.jobs import train as job
+    from ids_core.jobs.training import train as job
     from ids_core.jobs.workspace import Workspace
 
     with progress("Taking a snapshot") as step:
@@ -80,9 +80,9 @@ def study(
     """Screen seven learners, compare treatments of imbalance, and search the DNN's settings."""
     if adopt and reset:
         raise typer.BadParameter("--adopt and --reset contradict each other")
-    from ids_core.jobs import adoption
-    from ids_core.jobs import study as job
-    from ids_core.jobs.sources import choose_source
+    from ids_core.jobs.intake.sources import choose_source
+    from ids_core.jobs.training import adoption
+    from ids_core.jobs.training import study as job
     from ids_core.jobs.workspace import Workspace
 
     ws = Workspace()

@@ -35,7 +35,7 @@ def import_bundle(
     as_json: AsJson = False,
 ) -> None:
     """Load all of ATT&CK from its STIX bundle, without revoked and deprecated techniques."""
-    from ids_core.jobs.knowledge import import_attack
+    from ids_core.jobs.nightly.knowledge import import_attack
     from ids_core.jobs.workspace import Workspace
 
     imported = import_attack(Workspace(), bundle)
@@ -49,7 +49,7 @@ def import_bundle(
 @attack.command("list")
 def list_techniques(as_json: AsJson = False) -> None:
     """List the techniques in the knowledge base."""
-    from ids_core.jobs.knowledge import load_knowledge
+    from ids_core.jobs.nightly.knowledge import load_knowledge
     from ids_core.jobs.workspace import Workspace
 
     techniques = [technique for _, technique in sorted(load_knowledge(Workspace()).techniques.items())]
@@ -63,7 +63,7 @@ def list_techniques(as_json: AsJson = False) -> None:
 @attack.command()
 def match(label: Annotated[str, typer.Argument(help="A class label.")], as_json: AsJson = False) -> None:
     """Show the technique that a label's incidents will get."""
-    from ids_core.jobs.knowledge import load_knowledge
+    from ids_core.jobs.nightly.knowledge import load_knowledge
     from ids_core.jobs.workspace import Workspace
 
     found = load_knowledge(Workspace()).retrieve(label)

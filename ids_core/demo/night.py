@@ -10,8 +10,8 @@ import polars as pl
 
 from ids_core.demo.simulate import simulate_flows
 from ids_core.errors import NightshiftError
-from ids_core.jobs.champion import KINDS, find_champion
-from ids_core.jobs.versions import TrainResult, describe
+from ids_core.jobs.release.champion import KINDS, find_champion
+from ids_core.jobs.release.versions import TrainResult, describe
 from ids_core.jobs.workspace import Workspace
 from ids_core.reporting.night import DIGEST, RECORD, Night
 from ids_core.service.embedded import EmbeddedAirflow

@@ -8,8 +8,8 @@ from airflow.sdk import Param
 from ids_airflow.defaults import workspace
 
 if TYPE_CHECKING:
-    from ids_core.jobs.runs import Run
-    from ids_core.jobs.versions import TrainResult
+    from ids_core.jobs.release.versions import TrainResult
+    from ids_core.jobs.training.runs import Run
     from ids_core.jobs.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ def seed_param() -> Param:
 
 
 def open_run(key: dict[str, Any]) -> tuple["Workspace", "Run"]:
-    from ids_core.jobs.runs import load_run
+    from ids_core.jobs.training.runs import load_run
 
     ws = workspace()
     return ws, load_run(ws, key["source"], key["run"])

@@ -12,8 +12,8 @@ from safetensors.numpy import load_file, save_file
 
 from ids_core.features.fingerprints import row_keys
 from ids_core.federated.enrolment import LOT, draw_lots
-from ids_core.jobs.federation_runs import list_runs
-from ids_core.jobs.history import read_parts
+from ids_core.jobs.federating.federation_runs import list_runs
+from ids_core.jobs.intake.history import read_parts
 from ids_core.jobs.workspace import Workspace
 from ids_core.service.embedded import EmbeddedAirflow
 from ids_core.service.environment import airflow_environment

@@ -7,8 +7,8 @@ from unittest.mock import patch
 
 import pytest
 
-from ids_core.jobs.study import STEPS
-from ids_core.jobs.train import due_sources
+from ids_core.jobs.training.study import STEPS
+from ids_core.jobs.training.train import due_sources
 from ids_core.jobs.workspace import Workspace
 from ids_core.reporting.night import DIGEST, RECORD, Night
 from ids_core.service.embedded import EmbeddedAirflow

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from ids_core.jobs.versions import describe
+from ids_core.jobs.release.versions import describe
 from ids_core.reporting.card import Card, render_card
 from ids_core.reporting.pages import figure, percent
 from tests.registered import SOURCE, with_champion

@@ -9,7 +9,7 @@ from collections import Counter
 import pyarrow.parquet as pq
 import pytest
 
-from ids_core.jobs.ingest import ingest
+from ids_core.jobs.intake.ingest import ingest
 
 UNLABELLED = (None, "NeedManualLabel", "Background")
 

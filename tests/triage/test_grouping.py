@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ids_core.jobs.ingest import ingest
-from ids_core.jobs.rows import iter_batch
+from ids_core.jobs.intake.ingest import ingest
+from ids_core.jobs.intake.rows import iter_batch
 from ids_core.settings.report import ReportSettings
 from ids_core.sources.schema import ACTOR, BATCH, BENIGN, LABEL, ROW, TARGET, TIME
 from ids_core.storage.batches import list_batches

@@ -10,7 +10,7 @@ import jsonschema
 import pytest
 from google.genai import types
 
-from ids_core.jobs.drafting import draft_reports
+from ids_core.jobs.nightly.drafting import draft_reports
 from ids_core.jobs.workspace import Workspace
 from ids_core.settings import Settings
 from ids_core.triage.llm.pseudonyms import Pseudonyms

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from ids_core.jobs.drafting import draft_reports
+from ids_core.jobs.nightly.drafting import draft_reports
 from ids_core.triage.report import Report
 from ids_core.triage.template import draft_from_template
 from ids_core.triage.verify import verify

@@ -1,0 +1,1 @@
+"""The coordinator's and the sites' steps of federated training."""

@@ -1,0 +1,1 @@
+"""Taking logs in, and reading their rows back."""

@@ -1,0 +1,1 @@
+"""The night's report, and what an analyst does with it."""

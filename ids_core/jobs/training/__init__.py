@@ -1,0 +1,1 @@
+"""From a source's history to fitted candidates, and studies of the learners."""
