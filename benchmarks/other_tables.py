@@ -46,7 +46,7 @@ def main() -> None:
     parser.add_argument("--recipe", default="default")
     parser.add_argument("--rows", type=int, default=400_000, help="at most, from each log")
     options = parser.parse_args()
-    lines = (list(compared(log, options.recipe, options.rows)) for log in options.logs)
+    lines = [list(compared(log, options.recipe, options.rows)) for log in options.logs]
     print_results(f"The {options.recipe} recipe on each run's test rows", HEADINGS, lines)
 
 
