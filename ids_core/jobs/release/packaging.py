@@ -24,7 +24,7 @@ def package_model(folder: Path, model: str, save: Callable[[Path], None]) -> Pat
         save(saved := Path(scratch, DETECTOR_FOLDER))
         mlflow.pyfunc.save_model(
             folder / MODEL_FOLDER,
-            python_model=str(Path(__file__).with_name("serving.py")),
+            python_model=str(Path(__file__).with_name("mlflow_entry.py")),
             artifacts={DETECTOR_FOLDER: str(saved)},
             model_config={"model": model},
             # Nightshift is on no package index, so pip must not be sent there for whatever bears its name.

@@ -1,10 +1,9 @@
-"""The MLflow model. This file is copied into each version, and run by `mlflow.pyfunc.load_model`."""
+"""The MLflow model. Every stored version imports `Scorer` from here, so neither name may change."""
 
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel, PythonModelContext
 
 from ids_core.jobs.release.champion import DETECTOR_FOLDER, open_detector
@@ -21,6 +20,3 @@ class Scorer(PythonModel):
         self, context: PythonModelContext, model_input: pd.DataFrame, params: Any = None
     ) -> pd.DataFrame:
         return score_table(self.detector, pd.DataFrame(model_input))
-
-
-set_model(Scorer())
