@@ -73,7 +73,9 @@ class Delimited(Records):
             for position in range(len(self.names))
         }
         rows = pl.read_csv(
-            self.dialect.separator.join(schema).encode() + b"\n" + text,
+            # A header fixes the width where the first line may not; a clean block is spared the copy.
+            text if strict else self.dialect.separator.join(schema).encode() + b"\n" + text,
+            has_header=not strict,
             schema=schema,
             separator=self.dialect.separator,
             quote_char='"' if self.dialect.quoted and b'"' in text else None,  # twice as fast without

@@ -37,7 +37,7 @@ class Tally:
         self.labels.update(dict(rows[LABEL].drop_nulls().value_counts().iter_rows()))
         self.times += [time for time in (rows[TIME].min(), rows[TIME].max()) if isinstance(time, datetime)]
         self.parts.append(self.scratch / f"accepted-{len(self.parts)}")
-        rows.drop(REJECTED).write_parquet(self.parts[-1], compression="snappy", statistics=False)
+        rows.drop(REJECTED).write_parquet(self.parts[-1], compression="lz4", statistics=False)
 
     def _set_aside(self, rejected: pl.DataFrame) -> None:
         self._rejected.append(self.scratch / f"rejected-{len(self._rejected)}")
