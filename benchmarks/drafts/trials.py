@@ -46,6 +46,13 @@ def _prose(draft: Draft) -> list[tuple[Draft, str]]:
     return [(draft, field) for field in _PROSE] + [(item, "interpretation") for item in draft["top_evidence"]]
 
 
+def _left_out(field: str, phrasing: str, original: str) -> list[str]:
+    """A report must give both stabilities, so a rewording that has none keeps the template's."""
+    if field != "confidence_notes" or "{class_" in phrasing:
+        return []
+    return re.findall(r"(?:Explanation s|S)tability for .*?\.(?= |$)", original)
+
+
 class Trials:
     def __init__(self, name: str, seed: int = 0) -> None:
         self._phrasings = tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text(encoding="utf-8"))
@@ -113,6 +120,6 @@ class Trials:
         slots, phrasings = slots_of(evidence, signal, self._random), self._phrasings["faithful"][field]
         for phrasing in self._random.sample(phrasings, len(phrasings)):
             if filled := fill(phrasing, slots, signal, falsely):
-                holder[field] = filled[0]
+                holder[field] = " ".join([filled[0], *_left_out(field, phrasing, holder[field])])
                 return filled
         return None

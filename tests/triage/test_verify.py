@@ -67,6 +67,20 @@ def kinds_after_adding(evidence, sentence):
         ("The incident should be escalated.", "The incident was escalated.", "unsupported"),
         ("This resembles an HTTP flood.", "This resembles <b>Emotet</b>.", "unsupported"),
         ("This is DoS Hulk.", "This is not DoS Hulk.", "negation"),
+        ("The alerts date from 05/01/2026.", "The alerts date from 06/01/2026.", "time"),
+        ("The label is DoS Hulk.", "The label is Web Attack.", "label"),
+        ("192.0.2.50 is among the targets.", "192.0.2.50 is among the sources.", "address"),
+        ("The destination ports include 80.", "The destination ports include 1500.", "number"),
+        (
+            "Because of Fwd Packets/s, the score goes down.",
+            "Because of Fwd Packets/s, the score goes up.",
+            "direction",
+        ),
+        ("The ranking is tentative.", "The model is completely reliable.", "unsupported"),
+        ("If the label is correct, this is DoS Hulk.", "The label DoS Hulk is correct.", "unsupported"),
+        ("The label needs to be validated.", "The label DoS Hulk was validated.", "unsupported"),
+        ("A summary follows.", "A second attack followed.", "unsupported"),
+        ("The attacker could not be identified.", "The users could not read it.", "negation"),
     ],
 )
 def test_a_true_sentence_passes_and_its_false_twin_fails(evidence, true, false, kind):
@@ -109,6 +123,18 @@ def test_a_violation_names_its_field(evidence, change, field):
     draft = draft_from_template(evidence).model_dump()
     change(draft)
     assert field in {violation.field for violation in verify_json(json.dumps(draft), evidence)[1]}
+
+
+def test_an_interpretation_may_not_give_its_value_to_another_measure(evidence):
+    report = draft_from_template(evidence)
+    item, meaning = report.top_evidence[0], evidence.signals[0].meaning
+
+    def kinds(subject):
+        changed = item.model_copy(update={"interpretation": item.interpretation.replace(meaning, subject)})
+        return {v.kind for v in verify(report.model_copy(update={"top_evidence": [changed]}), evidence)}
+
+    assert kinds("average packet spacing") == set()
+    assert "feature" in kinds("request rate")
 
 
 def test_items_may_be_fewer_and_in_any_order(evidence):

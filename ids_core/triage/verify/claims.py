@@ -2,21 +2,33 @@
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import groupby, takewhile
 
 from ids_core.triage.verify import lexicon
+from ids_core.triage.verify.certainty import is_qualified, overstatement
 from ids_core.triage.verify.denials import check_denials, disclaimed
-from ids_core.triage.verify.facts import Facts, Finding, contradicts, measures
-from ids_core.triage.verify.lexicon import BENIGN_WORDS, COPULAS, is_past, words
+from ids_core.triage.verify.facts import QUANTITIES, Facts, Finding, contradicts, measures
+from ids_core.triage.verify.lexicon import (
+    BENIGN_WORDS,
+    COPULAS,
+    GRAMMAR,
+    MODALS,
+    OF_THE_MODEL,
+    PARTIES,
+    TOPICS,
+    is_past,
+    stems,
+    words,
+)
 from ids_core.triage.verify.reading import CONTRASTS, Sentence, Token
 from ids_core.triage.verify.ties import is_advice, untied
 
 _MARKS = words(", ; : ( ) — / [ ]")
-_MODALS = words("should could may might would can must if whether unless recommend recommended rule")
 _HARMLESS = BENIGN_WORDS - words("usually typically normally ordinarily regular baseline norm")
 _DISMISSALS = words("false safe safely innocent innocuous harmless mistaken wrong incorrect misclassified")
 _HOSTILE = words("malicious attack hostile suspicious anomalous abnormal")
-_YARDSTICKS = words("range band baseline rows median norm")
+_YARDSTICKS = words("range band baseline rows median norm value")
+_GENERIC = stems("value reading figure feature measurement observation result signal number count quantity")
 _PLAIN = lexicon.ORDINARY | lexicon.PARTIES
 _KNOWN = _PLAIN | lexicon.SUBJECTS | lexicon.OUTCOMES | lexicon.RESPONSES | lexicon.DEEDS
 
@@ -24,6 +36,7 @@ _KNOWN = _PLAIN | lexicon.SUBJECTS | lexicon.OUTCOMES | lexicon.RESPONSES | lexi
 def check_claims(sentence: Sentence, facts: Facts) -> Iterator[Finding]:
     covered = disclaimed(sentence)
     yield from check_denials(sentence, facts, covered)
+    yield from _check_titles(sentence, facts)
     for clause in sentence.clauses:
         unknown = []
         for token in [token for token in clause if not token.read]:
@@ -33,15 +46,46 @@ def check_claims(sentence: Sentence, facts: Facts) -> Iterator[Finding]:
                 continue
             elif problem := _objection(sentence, token, facts, token in covered):
                 yield Finding("unsupported", f'"{sentence.quote(token)}": {problem}')
-            elif not any(token.stem in known for known in (_KNOWN, facts.brought_up)):
+            elif not (token.read or token.stem in _KNOWN or token.stem in facts.brought_up):
                 unknown.append(token)
         if problem := untied(sentence, clause, unknown, facts, covered):
             yield Finding("unsupported", f'"{sentence.quote(clause[0])}": {problem}')
-    if sentence.own and not any(t.kind == "feature" for t in sentence.tokens):
-        signal = sentence.about[0]
-        said = {t.stem for t in sentence.clauses[0] if not t.read}
-        if contradicts(measures(said), measures(facts.described[signal.feature])):
-            yield Finding("feature", f"{signal.feature} is the {signal.meaning}")
+    if sentence.own and not _measures(sentence) and _names_another_measure(sentence, facts):
+        yield Finding("feature", f"{sentence.about[0].feature} is the {sentence.about[0].meaning}")
+
+
+def _names_another_measure(sentence: Sentence, facts: Facts) -> bool:
+    """Whether an interpretation that opens "The ... is 5" gives the value to some other feature."""
+    described, clause = facts.described[sentence.about[0].feature], sentence.clauses[0]
+    if contradicts(measures({t.stem for t in clause if not t.read}), measures(described)):
+        return True
+    subject = list(takewhile(lambda t: t.word not in COPULAS, clause))
+    value = sentence.at(clause[0], len(subject) + 1)
+    if clause[0].word != "the" or not (value.kind in ("number", "log text") or value.word == "not"):
+        return False
+    if any(t.read or t.word in BENIGN_WORDS or t.word in TOPICS or t.stem in OF_THE_MODEL for t in subject):
+        return False
+    said = {t.stem for t in subject if t.word not in GRAMMAR and not is_past(t.word)} - _GENERIC - PARTIES
+    quantities = measures(said) & QUANTITIES
+    shared = quantities & measures(described) if quantities else said & described
+    return bool(said - described - _KNOWN) or bool(said and not shared)
+
+
+def _check_titles(sentence: Sentence, facts: Facts) -> Iterator[Finding]:
+    """Plain words make a name when they are capitalised: "Active Scanning", "Web Attack", "Benign"."""
+    for titled, group in groupby(sentence.tokens[1:], lambda t: t.word == "of" or _is_capitalised(t)):
+        title = [token for token in group if token.word != "of"]
+        if not (titled and title) or sentence.at(title[-1], 1).word == ":":
+            continue
+        a_class = title[0].word == "benign" and sentence.at(title[0], -1).word in ("as", "the", "gives")
+        a_class = a_class and sentence.at(title[0], 1).word not in _YARDSTICKS | {"class"}
+        a_name = len(title) > 1 or (title[0].stem not in _PLAIN and sentence.at(title[0], 1).word == "score")
+        if a_class or (a_name and not {t.stem for t in title} <= facts.titles | facts.about_features):
+            yield Finding("label", f'"{" ".join(t.text for t in title)}" is not named in the evidence')
+
+
+def _is_capitalised(token: Token) -> bool:
+    return token.kind == "word" and token.text.istitle() and not token.read
 
 
 def _objection(sentence: Sentence, token: Token, facts: Facts, covered: bool) -> str | None:
@@ -52,10 +96,12 @@ def _objection(sentence: Sentence, token: Token, facts: Facts, covered: bool) ->
     given = of_features or stem in facts.about_technique or stem in facts.about_activity
     advised = (stem in facts.advice or stem in lexicon.ENQUIRIES) and is_advice(sentence)
 
-    if not (given or advised or plain) and _looks_like_a_name(token):
+    if not (given or advised or plain) and _looks_like_a_name(token) and stem not in _KNOWN:
         return f'"{token.text}" is not named in the evidence'
     if covered:
         return None
+    if problem := overstatement(sentence, token):
+        return problem
     if (
         token.word in _HOSTILE
         and sentence.at(token, 1).word in _YARDSTICKS
@@ -67,6 +113,9 @@ def _objection(sentence: Sentence, token: Token, facts: Facts, covered: bool) ->
         return None if token.read else "the evidence does not show that the activity is harmless"
     if stem in lexicon.RESPONSES:
         lead = sentence.at(token, -1).word
+        timed = sentence.at(token, 2).kind == "clock" and lead not in COPULAS
+        if timed and not any(t.stem in PARTIES for t in sentence.before(token)):  # "alerts stopped at 14:10"
+            return None
         if past and not (advised and lead == "be") and not (plain and lead not in COPULAS):
             return "nothing has been carried out"
         if not (advised or plain or given):
@@ -74,7 +123,7 @@ def _objection(sentence: Sentence, token: Token, facts: Facts, covered: bool) ->
     if stem in lexicon.OUTCOMES and not (plain or of_features or advised):
         hedged = any(t.stem in lexicon.HEDGES for t in sentence.before(token))
         tried = given and not past and (hedged or sentence.at(token, -1).word == "to")
-        if not (tried or (token.word == "certainty" and "%" in sentence.words)):
+        if not (tried or is_qualified(sentence, token)):
             return f'the evidence does not show "{token.text}"'
     if stem in lexicon.SUBJECTS and not (given or advised or plain):
         return f'nothing in the evidence concerns "{token.text}"'
@@ -92,10 +141,12 @@ def _looks_like_a_name(token: Token) -> bool:
 def _dismisses(sentence: Sentence, token: Token) -> bool:
     """As "the traffic is benign" does, and "benign flows are longer" or "it could be benign" does not."""
     supposed = any(
-        t.word in _MODALS for t in takewhile(lambda t: t.word not in CONTRASTS, sentence.before(token))
+        t.word in MODALS for t in takewhile(lambda t: t.word not in CONTRASTS, sentence.before(token))
     )
     following, earlier = sentence.at(token, 1), sentence.earlier(token)
     if token.word in _DISMISSALS:
+        if sentence.tokens[0].word == "if" and any(t.kind == "technique" for t in sentence.after(token)):
+            return True  # "if the label is wrong, this is T1499"
         compared = token.word == "harmless" and following.word in ("flows", "traffic", "rows")
         return token.stem == "safe" or not (
             supposed or compared or (token.word == "false" and is_advice(sentence))

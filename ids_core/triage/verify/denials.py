@@ -9,6 +9,7 @@ from ids_core.triage.verify.lexicon import (
     NEGATIONS,
     OF_THE_MODEL,
     OUTCOMES,
+    PARTIES,
     RESPONSES,
     TOPICS,
     WORLD,
@@ -20,13 +21,19 @@ from ids_core.triage.verify.reading import CONTRASTS, Sentence, Token
 _KNOWING = stems(
     "show shown prove proof confirm establish say tell indicate indication evidence know known reveal "
     "determine sign imply mean demonstrate clear guarantee conclusive certain settle verify claim infer "
-    "exclude rule conclude speak information"
+    "exclude rule conclude conclusion speak information sure judge assess prove proven "
+    "read deduce identify verified test"
 )
-_UNKNOWN = words("unknown unclear unconfirmed unproven undetermined unverified uncertain")
-_ABSENT = words("unavailable missing absent unmeasured unrecorded")
+_FINDINGS = stems("outcome result finding observation")
+_ATTACK = words("attack threat")
+_UNKNOWN = words(
+    "unknown unclear unconfirmed unproven undetermined unverified uncertain unresolved undecided"
+)
+_ABSENT = words("unavailable missing absent unmeasured unrecorded omits missed overlooked cleared")
 _DENIABLE = words("label technique feature number date clock summary") | {"log text"}
 _NEVER_DENIED = stems(
-    "doubt question wrong err error mistake other cannot need action review worry concern match"
+    "doubt question wrong err error mistake other cannot need action review worry concern match "
+    "require warrant necessary follow effect else possible alternative fail"
 )
 
 
@@ -46,23 +53,39 @@ def disclaimed(sentence: Sentence) -> set[Token]:
 def _disclaimer(sentence: Sentence, clause: list[Token]) -> Token | None:
     """Where one starts. "The host was breached with no sign of it" still asserts its first half."""
     for token in clause:
-        following = sentence.later(token, 5)
-        if token.word in NEGATIONS and not token.read and any(t.stem in _KNOWING for t in following):
+        following = sentence.later(token)
+        if token.word in NEGATIONS and not token.read and _denies_knowing(sentence, token):
             # "Does not indicate a scan" denies the label; "does not show that the scan worked" does not.
             denies = any(t.kind in ("label", "technique", "feature") for t in following[:4])
+            denies |= token.word == "no" and clause[-1].word in _ATTACK and "proof" not in sentence.words
             token.read = not denies or any(t.stem in OUTCOMES or t.word == "whether" for t in clause)
-            passive = following[0].word in ("be", "been") or sentence.at(token, -1).word in COPULAS
-            return clause[0] if passive else token
+            return clause[0] if _is_passive(sentence, token) else token
         if token.word in _UNKNOWN and any(t.word in COPULAS for t in sentence.earlier(token, 2)):
             if not following or following[0].word in ("whether", "if", "from", "at", "what", "how"):
                 return clause[0]
         elif token.word == "whether":
-            for later in sentence.later(token):  # "whether it worked is not known"
-                later.read |= later.word in NEGATIONS and any(
-                    t.stem in _KNOWING for t in sentence.later(later, 3)
-                )
+            for later in following:  # "whether it worked is not known"
+                later.read |= later.word in NEGATIONS and _denies_knowing(sentence, later)
             return token
     return None
+
+
+def _is_passive(sentence: Sentence, negation: Token) -> bool:
+    beside = {sentence.at(negation, 1).word, sentence.at(negation, -1).word}
+    return bool(beside & COPULAS) or negation.word == "neither"
+
+
+def _denies_knowing(sentence: Sentence, negation: Token) -> bool:
+    """As "the attacker could not be identified" does, and "the users could not read it" does not."""
+    following, subject = sentence.later(negation, 7), sentence.at(negation, -2)
+    knowing = any(t.stem in _KNOWING or t.word == "whether" for t in following)
+    if _is_passive(sentence, negation):
+        return knowing
+    if subject.kind == "log text" or subject.stem in PARTIES - stems("analyst reviewer"):
+        return False
+    return (
+        knowing or sentence.at(negation, -1).stem == "say" or any(t.stem in _FINDINGS for t in following[:4])
+    )
 
 
 def check_denials(sentence: Sentence, facts: Facts, covered: set[Token]) -> Iterator[Finding]:
@@ -92,6 +115,8 @@ def _stands(sentence: Sentence, negation: Token, facts: Facts) -> bool:
     if about and not sentence.own:
         return all(about)
 
+    if stems("model flag") <= stemmed:
+        return False
     signals = next((t.refers for t in clause if t.kind == "feature"), None)
     if sentence.own and (facts.paraphrased(clause) or said & (BENIGN_WORDS | {"none", "value", "recorded"})):
         signals = signals or sentence.about
@@ -109,4 +134,5 @@ def _stands(sentence: Sentence, negation: Token, facts: Facts) -> bool:
         WORLD | RESPONSES | _NEVER_DENIED
     )
     concrete = concrete or ({"model", "label"} & said and stemmed & stems("reliable trust"))
-    return not concrete and any(t.stem in OF_THE_MODEL or t.word in TOPICS for t in sentence.tokens)
+    subject = sentence.tokens if said & {"it", "they", "which", "where"} or len(clause) <= 4 else clause
+    return not concrete and any(t.stem in OF_THE_MODEL or t.word in TOPICS for t in subject)

@@ -5,29 +5,44 @@ from collections.abc import Iterator
 from ids_core.triage.evidence import Signal
 from ids_core.triage.verify.facts import Facts, Finding
 from ids_core.triage.verify.levels import LEVELS, RANGE, is_aside
-from ids_core.triage.verify.lexicon import BENIGN_WORDS, COUNTED, stems, words
+from ids_core.triage.verify.lexicon import BENIGN_WORDS, COUNTED, ORDINARY, stems, words
 from ids_core.triage.verify.reading import CONTRASTS, Sentence, Token
 
 UP = stems(
     "raise increase support favour favor boost strengthen reinforce bolster lift add positive toward towards "
-    "upward rise rose heighten corroborate elevate gain help improve drive driven drove rest rely"
+    "upward rise rose heighten corroborate elevate gain help improve drive driven drove rest rely "
+    "amplify augment enhance inflate magnify intensify climb bump feed fuel hinge endorse encourage promote "
+    "incriminate implicate underpin substantiate buttress solidify cement compound deepen benefit aid "
+    "strength pro"
 )
 DOWN = stems(
     "lowers reduce decrease weaken negative away down downward diminish lessen undermine undercut oppose "
     "contradict detract dampen temper offset counter counteract "
-    "erode subtract cut depress lose drop hurt disfavour disfavor"
+    "erode subtract cut depress lose drop hurt disfavour disfavor "
+    "hinder suppress deflate dent dilute soften mitigate trim curb restrain inhibit impede hamper discourage "
+    "attenuate dissent exonerate penalise penalize detriment opposition blunt sap deduct ease adverse con "
+    "counterweight counterbalance counterpoint hesitate"
 ) | {"lower"}
-_REASONS = {(word, "by") for word in ("suggested", "indicated", "evidenced")} | {
-    ("because", "of"),
-    ("due", "to"),
-}
+_REASONS = {("because", "of"), ("due", "to"), ("based", "on"), ("built", "on")}
+_REASONS |= {(word, "by") for word in ("suggested", "indicated", "evidenced", "backed")}
+# These count against the label only where a feature is named beside them.
+_RESERVATIONS = words("caveat doubt doubts elsewhere contrary exception conflicts conflicting minus despite")
+_COMPARED = words(
+    "likely probable plausible confident suspicious convinced certain sure inclined credible convincing like"
+)
+_ARGUES = stems("point sign consistent indicate suggest speak argue count vote weigh back")
 _SCORE = words(
     "score scores probability likelihood confidence verdict prediction label classification case hypothesis "
-    "odds output decision suspicion alert call conclusion"
+    "odds output decision suspicion alert call conclusion belief rating estimate class"
 )
-_WEAK_SUPPORT = words(
-    "for backs contributes contributed contributing matches fits typical characteristic explains"
+# Beside the score, these say that a feature does not raise it.
+_NO_SUPPORT = stems(
+    "drag discount dispute refute reject limit restrict constrain challenge irrelevant unrelated unchanged "
+    "unaffected neutral negligible barely hardly little moderate outweigh overrule preclude resist exclude "
+    "reverse shrink narrow slip question calm reassure clear suffer off out from no affect change matter"
 )
+_SINKS = stems("fall fell sink sank decline shrink dip")
+_HOLDS = stems("hold held pull push set")
 _RAISED = stems("alert alarm incident flag detection")
 
 
@@ -39,14 +54,27 @@ def _is_evidence(token: Token) -> bool:
     return token.kind == "feature" or _is_score(token)
 
 
+def _is_reason(sentence: Sentence, token: Token) -> bool:
+    leads = (token.word, sentence.at(token, 1).word) in _REASONS
+    return leads and any(t.kind == "feature" for t in sentence.later(token, 4))
+
+
 def _effect(sentence: Sentence, token: Token) -> int:
     """1 if the word says that something raises the score, -1 that it lowers it, else 0."""
     word, following = token.word, sentence.later(token, 4)
     scored = any(map(_is_score, following))
     if word in ("inconsistent", "incompatible", "atypical", "uncharacteristic") and scored:
         return -1
-    if word in ("fell", "falls", "sank", "sinks", "declines", "declined", "shrinks", "dips"):
-        return -1 if any(map(_is_score, sentence.earlier(token, 2))) else 0
+    if token.stem in _SINKS or word in ("ups", "grows"):
+        moves = any(map(_is_score, sentence.earlier(token, 2))) or (scored and token.stem != "fall")
+        return (-1 if token.stem in _SINKS else 1) if moves and not _COMPARED & sentence.words else 0
+    if word in _RESERVATIONS:
+        named = any(t.kind == "feature" for t in sentence.clauses[token.clause])
+        return -1 if (word != "despite" and scored if sentence.own else named) else 0
+    if word == "back" and any(t.stem in _HOLDS for t in sentence.earlier(token, 5)):
+        return -1
+    if token.stem == "weigh" and sentence.at(token, 1).word == "on":
+        return -1
     if word in ("suspicious", "reassuring") and sentence.own and not following:
         return 1 if word == "suspicious" else -1
     if word == "against":
@@ -55,14 +83,22 @@ def _effect(sentence: Sentence, token: Token) -> int:
             or following[0].word in ("it", "that", ":", "this")
             or following[0].kind == "feature"
         )
-        return -1 if (scored or ends) and not any(t.word in RANGE for t in following[:2]) else 0
+        compares = any(t.word in RANGE or t.kind == "number" for t in following[: 2 if scored else 4])
+        compares = compares or (not sentence.own and any(t.kind == "number" for t in sentence.later(token)))
+        return -1 if (scored or ends or sentence.own) and not compares else 0
     if word in ("more", "less"):
-        likely = sentence.at(token, 1).word in words("likely probable plausible confident suspicious")
+        likely = sentence.at(token, 1).word in _COMPARED
         return (1 if word == "more" else -1) if likely else 0
+    if word == "likelier" or (
+        word == "for" and sentence.at(token, -1).kind == "feature" and sentence.at(token, 1).word == "it"
+    ):
+        return 1
     if word in ("higher", "lower", "up", "greater", "smaller"):
-        near = any(map(_is_score, [*following[:3], *sentence.earlier(token, 2)]))
+        near = any(map(_is_score, [*following[: 4 if word == "up" else 3], *sentence.earlier(token, 3)]))
         pushed = word == "up" and sentence.at(token, -1).word == "it"
-        compares = sentence.at(token, 1).word in ("than", "to")
+        compares = (
+            sentence.at(token, 1).word in ("than", "to") and not {"would", "otherwise"} & sentence.words
+        )
         return (-1 if word in ("lower", "smaller") else 1) if (near or pushed) and not compares else 0
     if word in LEVELS:  # "increased" describes a value unless it has an object
         acts = (
@@ -77,10 +113,9 @@ def _effect(sentence: Sentence, token: Token) -> int:
         and not any(t.word in RANGE | {"attack"} for t in following)
     ):
         return 0
-    reason = (word, sentence.at(token, 1).word)
-    if reason in _REASONS and any(t.kind == "feature" for t in following):
+    if _is_reason(sentence, token):
         return 1
-    if token.stem in ("point", "sign", "consist", "indic", "suggest", "speak", "argu", "count") and scored:
+    if token.stem in _ARGUES and (scored or [t.word for t in following[:2]] == ["for", "it"]):
         return 1 if sentence.own or any(t.kind == "feature" for t in sentence.earlier(token)) else 0
     if word.startswith("addition") or (word in ("driver", "drivers", "position", "supported") and not scored):
         return 0
@@ -107,7 +142,16 @@ def check_effects(sentence: Sentence, facts: Facts) -> Iterator[Finding]:
         aims = [t for t in sentence.later(effects[-1][0], 4) if _is_score(t) or t.word in BENIGN_WORDS]
         if aims and aims[0].word in BENIGN_WORDS:
             aims[0].read, sign = True, -sign
+        if "would" in sentence.words and (without := sentence.tokens[0]).word == "without":
+            without.read, sign = True, -sign
         claims.append((first, -sign if sentence.negates(first) else sign))
+    # In "because of X, the score falls", the reason takes the direction of what it explains.
+    if len(claims) == 2 and not CONTRASTS & sentence.words:
+        for (reason, _), (verb, sign) in (claims, claims[::-1]):
+            if _is_reason(sentence, reason) and (
+                sentence.own or not _affected(sentence, verb, [reason], facts)
+            ):
+                claims = [(reason, sign)]
 
     judged: set[Signal] = set()
     for verb, sign in claims:
@@ -130,11 +174,15 @@ def check_effects(sentence: Sentence, facts: Facts) -> Iterator[Finding]:
 
 
 def _check_unstated(sentence: Sentence) -> Iterator[Finding]:
-    """An interpretation that turns to the score must say, in known words, which way it moves."""
+    """An interpretation that turns to the score with no word of direction offers the feature in support."""
     figured = {"shap", "attribution", "contributes", "contribution"} & sentence.words
     for clause in sentence.clauses:
-        scored = next((t for t in clause if _is_score(t) and t.word != "case"), None)
-        supports = sentence.about[0].shap > 0 and any(t.word in _WEAK_SUPPORT for t in clause)
+        scored = next((t for t in clause if _is_score(t) and t.word not in ("case", "class")), None)
+        said = {t.stem for t in clause if t.kind == "word" and not t.read}
+        negations = [t for t in clause if scored and t.word == "not" and not t.read]
+        supports = (sentence.about[0].shap > 0) != bool(negations) and said <= ORDINARY - _NO_SUPPORT
+        for negation in negations:
+            negation.read = True
         if scored and not (supports or (figured and any(t.kind == "number" for t in sentence.tokens))):
             yield Finding(
                 "direction", f'"{sentence.quote(scored)}": say whether it raises or lowers the score'
@@ -146,10 +194,12 @@ def _check_grounds(sentence: Sentence, judged: set[Signal]) -> Iterator[Finding]
     argues = any(t.kind in ("label", "technique") or t.word in ("for", "by") for t in sentence.tokens)
     if sentence.own or not argues or {"features", "factors", "despite"} & sentence.words:
         return
+    named = [token.refers for token in sentence.tokens if token.kind == "feature"]
     for token in sentence.tokens:
         if token.word in CONTRASTS - {";"}:
             return
-        if token.kind == "feature" and all(s.shap < 0 and s not in judged for s in token.refers):
+        once = named.count(token.refers) == 1
+        if token.kind == "feature" and all(s.shap < 0 and not (once and s in judged) for s in token.refers):
             yield Finding("direction", f'"{token.text}" is offered in support, but it lowers the score')
 
 
@@ -171,7 +221,15 @@ def _affected(sentence: Sentence, verb: Token, verbs: list[Token], facts: Facts)
         )
         return named + [signals for signals in guessed if signals]
 
-    found = listed(sentence.before(verb)) or listed(sentence.after(verb))
+    passive = sentence.at(verb, 1).word == "by" and not sentence.own and listed(sentence.after(verb))
+    if passive or _is_reason(sentence, verb) or verb.word == "despite":
+        return listed(sentence.after(verb))
+    # "Although X is odd, Y supports it" says nothing of X.
+    in_clause = any(t.kind == "feature" for t in sentence.earlier(verb))
+    conceded = in_clause and sentence.tokens[0].word in CONTRASTS
+    found = listed(sentence.earlier(verb) if conceded else sentence.before(verb)) or listed(
+        sentence.after(verb)
+    )
     if found or (sentence.own and sentence.about):
         return found or [sentence.about]
     earlier = [t.refers for t in sentence.before(verb) if t.kind == "feature"][:1]

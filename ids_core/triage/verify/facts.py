@@ -35,10 +35,13 @@ _MEASURES = [
         "window win",
         "flag",
         "header",
+        "minute",
+        "hour",
     )
 ]
 _MEASURE_OF = {word: index for index, group in enumerate(_MEASURES) for word in group}
 QUANTITIES, STATISTICS, SIDES = {0, 1, 2, 3, 4, 6, 7, 13, 14, 15}, {8, 9, 10}, {11, 12}
+_WINDOWS = {16, 17}
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,9 @@ class Facts:
             - stems("attacker impact")
         )
         self.described = {signal.feature: describing(signal) for signal in evidence.signals}
+        self.titles = stems(
+            " ".join(f"{t.name} {' '.join(t.tactics)}" for t in evidence.techniques) + f" {evidence.label}"
+        )
         self.about_features = frozenset().union(*self.described.values())
         self.about_activity = stems(
             " ".join(_SERVICES.get(port, "") for port in activity.ports)
@@ -153,5 +159,6 @@ class Facts:
 
 
 def contradicts(said: set[int], own: set[int]) -> bool:
-    """The other side of the flow, or another statistic."""
-    return any(said & group and own & group and not said & own & group for group in (SIDES, STATISTICS))
+    """The other side of the flow, or another statistic or window of time."""
+    groups = SIDES, STATISTICS, _WINDOWS
+    return any(said & group and own & group and not said & own & group for group in groups)

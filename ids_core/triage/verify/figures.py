@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from ids_core.triage.evidence import Signal
 from ids_core.triage.verify.facts import Facts, Finding
-from ids_core.triage.verify.lexicon import COUNTED, GRAMMAR, TOPICS, words
+from ids_core.triage.verify.lexicon import COPULAS, COUNTED, GRAMMAR, PARTIES, TOPICS, stems, words
 from ids_core.triage.verify.numerals import Figure, read_figures
 from ids_core.triage.verify.reading import Sentence, Token
 from ids_core.triage.verify.true_figures import (
@@ -81,6 +81,8 @@ def _signals(sentence: Sentence, figure: Figure, facts: Facts) -> tuple[Signal, 
         return named
     if sentence.own:
         return sentence.about
+    if sentence.at(token, -1).word == ":" and any(t.word in COPULAS for t in sentence.earlier(token)):
+        return facts.paraphrased(sentence.earlier(token))  # "What stands out is the reply size: 5 kB"
     return (
         facts.paraphrased(sentence.clauses[token.clause])
         or facts.paraphrased(sentence.tokens)
@@ -99,13 +101,15 @@ def _candidates(sentence: Sentence, figure: Figure, facts: Facts) -> list[Fact]:
             return ports + [fact for fact in of_features if any("port" in s.meaning for s in signals)]
         if counted := _counted(sentence, figure):
             counts = count_facts(sentence, figure, counted, evidence)
-            return of_features + counts * (counted == "features") if named and of_features else counts
+            its_own = sentence.own or any(t.kind == "feature" for t in sentence.before(token, 3))
+            if its_own and of_features:
+                return of_features + counts * (counted == "features")
+            return counts + of_features * named
     if figure.dimension in ("", "times") and figure.step == 1 and not (named or sentence.topic):
-        unnamed = not any(t.word in TOPICS for t in sentence.clauses[token.clause]) and (
-            figure.dimension or not signals
-        )
-        if unnamed and sentence.at(figure.last, 1).word not in COUNTED | {"requests": ""}:
-            return [Fact("the number of alerts", evidence.activity.alerts, figure.dimension, exact=True)]
+        clause = sentence.clauses[token.clause]
+        if not any(t.word in TOPICS or t.kind == "feature" for t in clause) and _may_count(sentence, figure):
+            alerts = Fact("the number of alerts", evidence.activity.alerts, figure.dimension, exact=True)
+            return [alerts, *of_features]
     if figure.dimension not in ("", "share"):
         first, last = evidence.activity.first_time, evidence.activity.last_time
         if named or not (first and last):
@@ -123,11 +127,11 @@ def _candidates(sentence: Sentence, figure: Figure, facts: Facts) -> list[Fact]:
         others = (TOPICS.get(t.word) for t in [*sentence.before(token), *sentence.after(token)])
         topic = next((other for other in others if other not in (None, "shap")), None)
     if sentence.own and topic == "confidence" and figure.dimension != "share":
-        topic = "shap"
+        return of_features
     if topic == "shap":
         return [Fact(f"the SHAP of {s.feature}", v) for s in signals for v in shap_sizes(figure, s)]
     if topic == "lime" and figure.step == 1 and not figure.dimension:
-        if any(t.word in ("methods", "explainers", "explanations") for t in sentence.later(token, 2)):
+        if any(t.word in ("methods", "explanations") for t in sentence.later(token, 2)):
             return [Fact("the number of methods", 2)]
         return count_facts(sentence, figure, "features", evidence)
     if not topic and not named and any(t.kind == "label" for t in sentence.clauses[token.clause]):
@@ -137,12 +141,23 @@ def _candidates(sentence: Sentence, figure: Figure, facts: Facts) -> list[Fact]:
     return of_features or topic_facts(sentence, token, "confidence", evidence)
 
 
+def _may_count(sentence: Sentence, figure: Figure) -> bool:
+    """As "90 hits" may stand for the alerts, and "90 requests" or "90 users" may not."""
+    noun = sentence.at(figure.last, 1)
+    return noun.word not in COUNTED and noun.stem not in PARTIES | stems("request")
+
+
 def _follows_port(sentence: Sentence, token: Token) -> bool:
     if sentence.at(token, -1).word == ":" and sentence.at(token, -2).kind == "log text":
         return True
     if sentence.at(token, 1).word in COUNTED:
         return False
-    listing = words(", and or number numbers ( : including was is")
+    if sentence.at(token, 1).word in ("is", "among") and {"port", "ports"} & {
+        t.word for t in sentence.later(token)
+    }:
+        return True
+    listing = COPULAS | words(", and or number numbers ( : such as of being among them")
+    listing |= words("include includes included including involved seen observed targeted used")
     lead = next((t for t in sentence.before(token) if t.kind != "number" and t.word not in listing), None)
     return lead is not None and lead.word in ("port", "ports")
 
@@ -158,9 +173,10 @@ def _counted(sentence: Sentence, figure: Figure) -> str | None:
         if ranked or "lime" in sentence.words:
             return "features"
         following = [t for t in following if t.word not in ("of", "the", "these")]
-    heading = sentence.earlier(figure.token, 4) if sentence.at(figure.token, -1).word == ":" else []
-    if not following and (named := [COUNTED[t.word] for t in heading if t.word in COUNTED]):
-        return named[0]  # "Alert count: 90"
+    introduced = sentence.at(figure.token, -1).word in COPULAS | words(": of at totals totalled")
+    heading = sentence.earlier(figure.token, 5) * introduced
+    if not (following or any(t.word in TOPICS or t.kind == "feature" for t in heading)):
+        return next((COUNTED[t.word] for t in heading if t.word in COUNTED), None)  # "Alert count: 90"
     nouns = []
     for token in following:
         if token.word in COUNTED:

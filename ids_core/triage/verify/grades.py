@@ -13,6 +13,7 @@ _STRONGEST = words(
     "strongest main chief primary principal dominant leading "
     "top foremost biggest largest greatest most decisive"
 )
+_UNASSERTED = words("cannot may might could mean means")
 _WEAKEST = words("weakest least smallest")
 _GRADES = dict.fromkeys(words("high higher highly strong strongly good very solid severe critical urgent"), 1)
 _GRADES |= dict.fromkeys(
@@ -53,6 +54,12 @@ def check_grades(sentence: Sentence, evidence: Evidence) -> Iterator[Finding]:
             (t for t in clause if TOPICS.get(t.word) in figures or t.word in ("risk", "priority")), None
         )
         if not (anchor := graded or noun) or (sentence.own and not graded):
+            continue
+        # "One cannot be sure", "higher means more stable" and "stable to 0.6" grade nothing.
+        unasserted = any(t.word in _UNASSERTED for t in sentence.earlier(anchor))
+        if unasserted or (
+            anchor.word == "stable" and any(t.kind == "number" for t in sentence.later(anchor))
+        ):
             continue
         if (
             _SELF_GRADED.get(anchor.word, ("",))[0] == "lime"
@@ -103,7 +110,10 @@ def _check_rank(sentence: Sentence, token: Token, facts: Facts) -> Iterator[Find
     ):
         return
     nearest = sentence.attached(token, lambda t: t.refers if t.kind == "feature" else None) or named[0]
-    signed = any(t.stem in UP | DOWN or t.word == "against" for t in sentence.clauses[token.clause])
+    signed = any(
+        t.stem in UP | DOWN or t.word in ("against", "for", "reason", "behind")
+        for t in sentence.clauses[token.clause]
+    )
     first = [next((s for s in ranked if s.sign == sign), None) for sign in (1, -1)] if signed else ranked[:1]
     if not set(first) & set(nearest):
         yield Finding("rank", f'"{sentence.quote(token)}": that is {ranked[0].feature}')

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ids_core.triage.evidence import Signal
 from ids_core.triage.verify.facts import QUANTITIES, Facts, Finding, measures
-from ids_core.triage.verify.lexicon import BENIGN_WORDS, COPULAS, COUNTED, stems, words
+from ids_core.triage.verify.lexicon import BENIGN_WORDS, COPULAS, COUNTED, TOPICS, stems, words
 from ids_core.triage.verify.reading import Sentence, Token
 
 LEVELS = {
@@ -60,7 +60,9 @@ def _check_level(sentence: Sentence, token: Token, facts: Facts) -> Iterator[Fin
     level, word = LEVELS[token.word], token.word
     following, earlier = sentence.later(token, 4), sentence.earlier(token)
     nouns = [t.word for t in following]
-    if word in _NEEDS_A_RANGE and not RANGE & set(nouns):
+    if word in _NEEDS_A_RANGE and not RANGE & {
+        t.word for t in sentence.later(token, 8 if sentence.own else 4)
+    }:
         return
     if level == "typical" and word not in _NEEDS_A_RANGE and not _is_predicate(sentence, token, facts):
         return
@@ -87,7 +89,7 @@ def _check_level(sentence: Sentence, token: Token, facts: Facts) -> Iterator[Fin
         return
     token.read = True
     benign = next((t for t in earlier if t.word in BENIGN_WORDS or t.kind in ("feature", "number")), None)
-    if benign and benign.word in BENIGN_WORDS and not benign.read and benign.word != word:
+    if benign and benign.word in BENIGN_WORDS and not benign.read and sentence.at(token, -1).word != ":":
         if not word.endswith("er") and word not in ("more", "less"):
             return
         level = _OPPOSITE.get(level, level)  # "benign flows are longer"
@@ -105,13 +107,15 @@ def _check_level(sentence: Sentence, token: Token, facts: Facts) -> Iterator[Fin
 
 def _describes_something_else(following: list[Token]) -> bool:
     """ "Small perturbations" and "a closer look" say nothing of a feature."""
-    return bool(following) and following[0].stem in _ABSTRACT
+    return any(t.stem in _ABSTRACT for t in [t for t in following if t.word not in TOPICS][:1])
 
 
 def _is_predicate(sentence: Sentence, token: Token, facts: Facts) -> bool:
     """As "is normal" judges the value, and "normal flows" or "typical of a scan" does not."""
     following = sentence.later(token, 3)
     earlier = [t.word for t in sentence.earlier(token, 3)]
+    if sentence.at(token, -1).word in RANGE - BENIGN_WORDS:  # "the range expected of benign rows"
+        return False
     if following and following[0].word == "of":
         return any(t.word in BENIGN_WORDS for t in following)
     if "than" in earlier or sentence.at(token, -1).word in {"the", *LEVELS}:

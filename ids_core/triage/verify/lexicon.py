@@ -35,6 +35,7 @@ ORDINARY, PARTIES, SUBJECTS = _LISTS["ordinary"], _LISTS["parties"], _LISTS["sub
 OUTCOMES, RESPONSES = _LISTS["outcomes"], _LISTS["responses"]
 HAPPENINGS, DEEDS = _LISTS["happenings"], _LISTS["deeds"]
 ENQUIRIES, HEDGES = _LISTS["enquiries"], _LISTS["hedges"]
+CAUTIONS, SIGNPOSTS = _LISTS["cautions"], _LISTS["signposts"]
 
 WORLD = PARTIES | SUBJECTS | HAPPENINGS
 OF_THE_MODEL = stems(
@@ -49,6 +50,7 @@ GRAMMAR = words(
     "those has have had so than then which who what where can one after before into through over until up"
 )
 COPULAS = words("is are was were be been being seems seem appears appear looks look remains remain stays")
+MODALS = words("should could may might would can must if whether unless recommend recommended rule")
 NEGATIONS = words("no not never none neither nor without cannot nothing lacks lack lacking hardly non")
 BENIGN_WORDS = words(
     "benign normal normally usual usually typical typically legitimate baseline ordinary ordinarily expected "

@@ -99,6 +99,23 @@ def read_figures(sentence: Sentence) -> list[Figure]:
     return figures
 
 
+def _spelt_out(sentence: Sentence, first: Token) -> tuple[int, Token]:
+    """Such as "one hundred and forty-seven". A closing "hundred" is left, since it says how round it is."""
+    total, group, room = 0, 0, 100
+    found = _SPELT[first.word], first
+    for token in sentence.tokens[first.index :]:
+        if (value := _SPELT.get(token.word, room)) < room:
+            group, room = group + value, 10 * (value >= 20)
+            found = total + group, token
+        elif token.word == "hundred":
+            group, room = group * 100, 100
+        elif token.word == "thousand":
+            total, group, room = total + group * 1000, 0, 100
+        elif token.word != "and" or room < 100:
+            break
+    return found
+
+
 def _amount(sentence: Sentence, token: Token) -> tuple[Decimal, Token] | None:
     following = sentence.at(token, 1)
     if token.kind == "number":
@@ -107,12 +124,12 @@ def _amount(sentence: Sentence, token: Token) -> tuple[Decimal, Token] | None:
             return None
         return Decimal(token.text.replace(",", "")[:40]), token
     if token.word in _SPELT:
-        value = _SPELT[token.word]
-        if value >= 20 and 0 < _SPELT.get(following.word, 0) < 10:
-            return Decimal(value + _SPELT[following.word]), following
+        value, last = _spelt_out(sentence, token)
+        if last is not token:
+            return Decimal(value), last
         # "One" is mostly a pronoun, and "one connection after another" counts nothing.
         counts = any(t.word in COUNTED or t.word in _UNITS for t in sentence.later(token, 2))
-        counts = counts and following.word != "of" and "another" not in sentence.words
+        counts = counts and following.word not in ("of", "representative") and "another" not in sentence.words
         return (Decimal(value), token) if value != 1 or counts or following.word in _MULTIPLES else None
     for table in (_VAGUE, _RATIOS, _MULTIPLES):
         if token.word in table:

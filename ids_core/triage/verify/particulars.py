@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from ids_core.triage.verify.facts import Facts, Finding
-from ids_core.triage.verify.lexicon import COPULAS, words
+from ids_core.triage.verify.lexicon import COPULAS, stems, words
 from ids_core.triage.verify.reading import MONTHS, Sentence, Token
 
 _ACTOR_NOUNS = words("source sources attacker attackers client origin originator sender actor initiator")
@@ -15,17 +15,27 @@ _ACTS = words(
     "sent sends sending opened opens made makes attacked attacks attacking scanned scans scanning contacted "
     "contacts contacting initiated initiates launched launches "
     "generated generates produced targeted targeting "
-    "probed probes probing hit hits hitting connected connects connecting directed aimed reached affecting"
+    "probed probes probing hit hits hitting connected connects connecting directed aimed reached affecting "
+    "attempting trying conducting performing using running leaving reaching"
 )
-_UNDERGOES = words("received receives receiving seeing facing experiencing getting")
+_UNDERGOES = words(
+    "received receives receiving seeing facing experiencing getting saw sees experienced faced"
+)
 _BEFORE = dict.fromkeys(_ACTOR_NOUNS | words("from by originating originated"), "source")
 _BEFORE |= dict.fromkeys(
     _TARGET_NOUNS | _ACTS | words("arrived arriving to for against toward towards on onto"), "target"
+) | {"leaving": "source"}
+_BETWEEN = words(
+    ", and or ( : the a host hosts address addresses ip ips machine including include includes included "
+    "at is was are were such as among them being namely seen observed listed in"
 )
-_BETWEEN = words(", and or ( : the a host hosts address addresses ip ips machine including at is was such as")
 _FILLERS = words(
-    "the a has had being ( suspected likely apparent probable possible main only possibly probably apparently"
+    "the a an has had have may might could to be been also suspected likely apparent probable possible main "
+    "only intended one of its host hosts address addresses that listed recorded identified named appears "
+    "seems being acted acts acting served serves appearing"
 )
+_INTRODUCES = COPULAS | words("as among on (")
+_TRACES = stems("trace attribute ascribe")
 _EDGES = dict.fromkeys(words("from between began begins beginning started starts starting first since"), 0)
 _EDGES |= dict.fromkeys(words("to and until till through ended ends ending last latest finished"), 1)
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -38,7 +48,7 @@ def check_particulars(sentence: Sentence, facts: Facts) -> Iterator[Finding]:
             yield Finding("address", f"{token.text} is not an address in the evidence")
         elif token.kind == "log text":
             yield from _check_role(sentence, token, facts)
-        elif token.kind in ("date", "clock") or token.word in _WEEKDAYS:
+        elif token.kind in ("date", "clock") or _is_weekday(sentence, token):
             token.read = True
             yield from _check_time(sentence, token, facts)
         elif token.kind == "other feature":
@@ -58,21 +68,34 @@ def check_particulars(sentence: Sentence, facts: Facts) -> Iterator[Finding]:
                 yield Finding("technique", f"{token.text} is not {beside.text}")
 
 
+def _is_weekday(sentence: Sentence, token: Token) -> bool:
+    dated = any(t.kind == "date" for t in sentence.after(token, 2))
+    return token.word in _WEEKDAYS or (dated and token.word in [day[:3] for day in _WEEKDAYS])
+
+
 def _role(sentence: Sentence, token: Token) -> str | None:
-    following = [t.word for t in sentence.after(token, 5) if t.word not in _FILLERS]
+    after = sentence.after(token, 10)
+    if [t.word for t in after[:2]] == ["(", "port"]:
+        after = after[4:]
+    following = [t.word for t in after if t.word not in _FILLERS and not t.word.endswith("ly")]
     verb, complement = (*following, "", "")[:2]
-    if verb in COPULAS | {"as"}:
-        if complement in _ACTOR_NOUNS or (complement.endswith("ing") and complement not in _UNDERGOES):
-            return "source"
-        if complement in _TARGET_NOUNS | _ACTS:
+    if verb in _INTRODUCES and complement in _INTRODUCES:
+        complement = (*following, "")[2]
+    if verb in _ACTOR_NOUNS | _TARGET_NOUNS and any(t.word in COPULAS for t in after[:3]):
+        verb, complement = "is", verb
+    if verb in _INTRODUCES:
+        if complement in _TARGET_NOUNS | _UNDERGOES or (complement in _ACTS and complement.endswith("ed")):
             return "target"
+        if complement in _ACTOR_NOUNS or (complement.endswith("ing") and verb != "("):
+            return "source"
     before = [t for t in sentence.before(token) if t.kind != "log text" and t.word not in _BETWEEN]
     lead = before[0].word if before else ""
     if lead in _BEFORE and not any(t.stem in ("repli", "respons", "back") for t in before[:3]):
         # After a list of sources, "and X received them" starts a new clause.
         if verb in _UNDERGOES and sentence.at(token, -1).word in ("and", ","):
             return "target"
-        return "source" if (lead, before[1:2] and before[1].stem) == ("to", "trace") else _BEFORE[lead]
+        traced = lead == "to" and any(t.stem in _TRACES for t in before[1:2])
+        return "source" if traced else _BEFORE[lead]
     return "source" if verb in _ACTS else "target" if verb in _UNDERGOES else None
 
 
@@ -87,6 +110,9 @@ def _check_role(sentence: Sentence, token: Token, facts: Facts) -> Iterator[Find
         return
     if activity.kind == "process" or text not in (*activity.actors, *activity.targets):
         return
+    others = [t.refers for t in sentence.tokens if t.kind == "log text" and t is not token]
+    if others == [text] and not (text in activity.actors and text in activity.targets):
+        yield Finding("address", f"{token.text} is given as both ends")
     role = _role(sentence, token)
     if role and text not in (activity.actors if role == "source" else activity.targets):
         yield Finding("address", f"{token.text} is not a {role} in the evidence")
@@ -112,12 +138,13 @@ def _check_time(sentence: Sentence, token: Token, facts: Facts) -> Iterator[Find
 
 def _tells(token: Token, moment: datetime) -> bool:
     text = token.text.lower()
-    parts = [int(part) for part in re.findall(r"\d+", re.sub(r"\.\d+|\+00:00", "", text))]
+    parts = [int(part) for part in re.findall(r"\d+", re.sub(r"(?<=:\d\d)\.\d+|\+00:00", "", text))]
     if token.kind == "word":
-        return text == _WEEKDAYS[moment.weekday()]
+        return _WEEKDAYS[moment.weekday()].startswith(text)
     if token.kind == "date":
-        if "-" in text:
-            return parts == [moment.year, moment.month, moment.day]
+        if len(parts) == 3:
+            year, month, day = moment.year, moment.month, moment.day
+            return parts in ([year, month, day], [day, month, year], [month, day, year])
         named = re.search(rf"\b{MONTHS.split()[moment.month - 1]}", text)
         return bool(named) and parts == [moment.day, moment.year][: len(parts)]
     if half := re.search(r"([ap])\.?m", text):

@@ -18,11 +18,12 @@ _MONTH = (
     r"|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\b"
 )
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?\b"
+_NUMERIC_DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?(?:T(?=\d))?|\d\d?[-/.]\d\d?[-/.]\d{4}\b"
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|\+00:00)?(?:\ ?[apAP]\.?[mM]\b)?"
 _ATOM = re.compile(
     rf"""(?P<quote>“[^“”]{{0,200}}”|"[^"]{{0,200}}"|`[^`]{{0,200}}`|(?<!\w)'[^']{{1,200}}'(?!\w))
-    |(?P<date>\d{{4}}-\d\d-\d\d(?:T(?=\d))?|{_DAY}\ (?:of\ )?{_MONTH}(?:,?\ \d{{4}})?
-        |{_MONTH}\ {_DAY}(?:,?\ \d{{4}})?)
+    |(?P<date>{_NUMERIC_DATE}|{_DAY}[-\ ](?:of\ )?{_MONTH}(?:\.?,?[-\ ]\d{{4}})?
+        |{_MONTH}\.?\ {_DAY}(?:,?\ \d{{4}})?)
     |(?P<address>\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?:/\d+)?(?!\d)
         |(?=[\da-fA-F:]*::|(?:[\da-fA-F]{{1,4}}:){{7}})[\da-fA-F:]*[\da-fA-F](?:(?:\.\d{{1,3}}){{3}})?)
     |(?P<clock>{_CLOCK}|\d{{1,2}}\ ?[apAP]\.?[mM]\b)
@@ -35,9 +36,16 @@ _ATOM = re.compile(
 _SIGNS = str.maketrans({"\u2019": "'", "\u2018": "'", "\u2212": "-", "\u2011": "-", "\u2010": "-"})
 _SPELT = {"~": "about", "≈": "about", "→": "to", "&": "and", "=": "is", "\u00d7": "times", "approx.": "about"}
 _SPELT |= {">": "over", "≥": "over", "<": "under", "≤": "under", "e.g.": "eg", "i.e.": "ie", "vs.": "versus"}
-_IDIOM = re.compile(rf"\b(?:{'|'.join(IDIOMS)})(?!\w)", re.IGNORECASE)
+_RESPELT = (
+    (re.compile(r"(?<=\d)[\u00a0\u2009\u202f](?=\d{3}\b)"), ","),
+    (re.compile(r"(?<=[a-z])\(e?s\)"), ""),
+    (re.compile(r"-+>"), "→"),
+    (re.compile(r", (?:however|though|by contrast|in contrast|meanwhile),"), ""),
+)
+_IDIOM = re.compile(rf"\b(?:{'|'.join(sorted(IDIOMS, key=len, reverse=True))})(?!\w)", re.IGNORECASE)
 CONTRASTS = words("; but while whilst whereas although though yet however despite")
 _JOINTS = CONTRASTS | words(", ( ) — and which because so since")
+_CONDITIONS = words("if whether unless provided assuming supposing granting")
 _VALUES = words("number clock date")
 
 
@@ -122,6 +130,11 @@ class Sentence:
             negation.read = True
         return len(negations) % 2 == 1
 
+    def supposes(self, token: Token) -> bool:
+        """Whether a word stands in a condition, such as "if the label is right", which asserts nothing."""
+        earlier = [t.word for t in self.earlier(token)]
+        return bool(_CONDITIONS.intersection(earlier)) or earlier[-1:] in (["should"], ["taking"], ["were"])
+
     def quote(self, token: Token) -> str:
         return " ".join(t.text for t in self.clauses[token.clause] if t.word not in (",", ";", "(", ")", "."))
 
@@ -134,6 +147,8 @@ def _up_to_a_figure(tokens: list[Token]) -> list[Token]:
 
 
 def _normal(text: str) -> str:
+    for pattern, spelling in _RESPELT:
+        text = pattern.sub(spelling, text)
     text = " ".join(unicodedata.normalize("NFKC", text).translate(_SIGNS).split())
     return _IDIOM.sub(lambda match: IDIOMS.get(match.group().lower(), match.group()), text)
 

@@ -1,6 +1,7 @@
 """The evidence's own figures for a feature, a count or a score, narrowed by the words around a figure."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ids_core.triage.evidence import Evidence, Signal
@@ -41,6 +42,7 @@ def count_facts(sentence: Sentence, figure: Figure, counted: str, evidence: Evid
         if "lime" in sentence.words and evidence.lime:
             agreed, total = round(evidence.lime.agreement * evidence.lime.compared), evidence.lime.compared
             whole = any(t.word in ("of", "top", "/") for t in sentence.before(token, 3))
+            whole = whole and not any(t.word in ("of", "out", "/") for t in sentence.later(token, 2))
             differs = any(t.stem in _DIFFERS for t in sentence.clauses[token.clause])
             count = total if whole else total - agreed if differs else agreed
             return [Fact("the number of features", count, exact=True)]
@@ -116,6 +118,34 @@ def feature_facts(sentence: Sentence, figure: Figure, signal: Signal) -> list[Fa
     return own
 
 
+def _scope(token: Token) -> str | None:
+    return "class" if token.kind == "label" else _SCOPES.get(token.word)
+
+
+def _attack(token: Token) -> str | None:
+    return token.word.upper() if token.word in ("fgsm", "pgd") else None
+
+
+def _which(sentence: Sentence, token: Token, meaning: Callable[[Token], str | None]) -> str | None:
+    """The scope or the attack that a stability is given for, unless the sentence leaves that open."""
+    for name in filter(meaning, sentence.tokens):
+        other = next((t for t in sentence.after(name, 4)[1:] if t.word not in ("the", "this", "for")), name)
+        if sentence.at(name, 1).word in ("and", "/") and meaning(other) not in (None, meaning(name)):
+            for side, partner in ((1, name), (-1, other)):  # "0.7 and 0.6 under FGSM and PGD"
+                if (
+                    sentence.at(token, side).word in ("and", "/")
+                    and sentence.at(token, 2 * side).kind == "number"
+                ):
+                    return meaning(partner)
+    bracketed = sentence.after(token, 4) * (sentence.at(token, 1).word == "(")
+    if any(map(meaning, sentence.clauses[token.clause])):
+        return sentence.attached(token, meaning)
+    named = set(filter(None, map(meaning, bracketed))) or set(
+        filter(None, map(meaning, sentence.before(token)))
+    )
+    return named.pop() if len(named) == 1 else None
+
+
 def topic_facts(sentence: Sentence, token: Token, topic: str, evidence: Evidence) -> list[Fact]:
     clause = sentence.clauses[token.clause]
     if topic == "confidence":
@@ -126,12 +156,7 @@ def topic_facts(sentence: Sentence, token: Token, topic: str, evidence: Evidence
             return [of_label, of_attack]
         return [of_attack if any_attack else of_label]
     if topic == "stability":
-        scope = sentence.attached(token, lambda t: "class" if t.kind == "label" else _SCOPES.get(t.word))
-        attack = sentence.attached(token, lambda t: t.word.upper() if t.word in ("fgsm", "pgd") else None)
-        if "respectively" in sentence.words or "fgsm / pgd" in " ".join(t.word for t in sentence.tokens):
-            figures = [t for t in sentence.tokens if t.kind == "number"]
-            attacks = [t.word.upper() for t in sentence.tokens if t.word in ("fgsm", "pgd")]
-            attack = attacks[figures.index(token) % len(attacks)] if attacks and token in figures else None
+        scope, attack = _which(sentence, token, _scope), _which(sentence, token, _attack)
         scores = [s for s in evidence.stability if scope in (s.scope, None) and attack in (s.attack, None)]
         both = {"fgsm", "pgd"} <= sentence.words and sentence.at(token, 2).word == "both"
         if both and len({round(s.score, 2) for s in evidence.stability if scope in (s.scope, None)}) > 1:
