@@ -30,5 +30,5 @@ lint: install ## Run ruff, mypy and import-linter
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: install ## Run every benchmark beside its baseline; needs IDS_DATASETS
+bench: install ## Time each path beside its baseline; needs IDS_DATASETS
 	$(BIN)/python -m benchmarks

@@ -73,7 +73,7 @@ def stack_beside_kernel_explainer(detector: Detector, matrix: np.ndarray) -> tup
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--stack-rows", type=int, default=20)
+    parser.add_argument("--stack-rows", type=int, default=10)
     stack_rows = parser.parse_args().stack_rows
     with scratch_workspace() as ws:
         ingest(ws, [dataset("cicids2017-improved/earlier.csv.gz")])

@@ -79,6 +79,7 @@ def main() -> None:
         paths = [Path(scratch, f"flows-{number}.csv") for number in range(options.files)]
         for seed, path in enumerate(paths):
             write_flows(path, real, options.rows, seed)
+        os.sync()  # or whichever goes first pays for writing the input to disk
         ids = "from ids_core.cli.app import main; main()"
         results = {"`ids ingest`": run(Path(scratch, "ids"), ids, "ingest", *paths)}
         if not options.no_baseline:

@@ -18,7 +18,7 @@ import numpy as np
 from ids_core.errors import InputError
 from ids_core.settings.ingest import IngestSettings
 
-BLOCK_BYTES = 24 * 2**20
+BLOCK_BYTES = 56 * 2**20
 PARQUET_MAGIC = b"PAR1"
 _ALWAYS_EXPANDED = 64 * 2**20  # `max_expansion` applies beyond this size
 

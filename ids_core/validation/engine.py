@@ -2,8 +2,10 @@
 
 import gc
 import logging
+import sys
 import warnings
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
@@ -22,16 +24,31 @@ class Verdict:
 
 
 @cache
+def start_loading() -> Future[Any]:
+    """The import takes seconds of one core, in which another can be reading the file."""
+    loader = ThreadPoolExecutor(1)
+    loaded = loader.submit(_load)
+    loader.shutdown(wait=False)
+    return loaded
+
+
 def great_expectations() -> Any:
+    return start_loading().result()
+
+
+def _load() -> Any:
     logging.getLogger("great_expectations").setLevel(logging.ERROR)
+    collecting, interval = gc.isenabled(), sys.getswitchinterval()
     # The import makes a great many lasting objects, and searching them for garbage costs seconds.
-    collecting = gc.isenabled()
     gc.disable()
+    # Each of the reader's many short Polars calls would otherwise wait 5 ms for the interpreter.
+    sys.setswitchinterval(2e-5)
     try:
         import great_expectations as gx
 
         gc.freeze()
     finally:
+        sys.setswitchinterval(interval)
         if collecting:
             gc.enable()
     return gx

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 import polars as pl
 
 from ids_core.sources.schema import REJECTED
-from ids_core.validation.engine import ask
+from ids_core.validation.engine import ask, start_loading
 from ids_core.validation.screening import Breach, Screen
 from ids_core.validation.suite import BETWEEN, HAS_COLUMNS, IN_SET, Rule, Suite, in_rows
 
@@ -25,7 +25,7 @@ class Judge(Screen):
         self.failures: dict[Rule, Breach] = {}  # rules that the file broke as a whole
         self._witnesses: dict[Rule, set[Any]] = {rule: set() for rule in self.rules if rule.needs == "value"}
         self._types: dict[str, pl.DataType] = {}
-        self._judge_header()
+        start_loading()
 
     def _judge_header(self) -> None:
         header = tuple(self.columns)
@@ -67,6 +67,7 @@ class Judge(Screen):
 
     def finish(self) -> None:
         """Gives the verdict on the rows that were kept, and on the file as a whole."""
+        self._judge_header()
         news = {rule: new for rule, seen in self._witnesses.items() if (new := _not_yet_passed(rule, seen))}
         while news:
             # One frame holds one list of values for a column, so a column's second rule waits a round.
