@@ -1,40 +1,22 @@
 """The anomaly detector's model card."""
 
-from typing import Literal
 
-from pydantic import BaseModel
 
 from ids_core.evaluation.anomaly import AnomalyAssessment
-from ids_core.evaluation.verdict import GateVerdict
-from ids_core.reporting.card import shared_values
+from ids_core.reporting.card import Lineage, shared_values
 from ids_core.reporting.pages import render
 from ids_core.reporting.plots import BLUE, INK, MUTED, RED, inline_image, new_plot
 from ids_core.settings.anomaly import AnomalySettings
-from ids_core.storage.batches import Manifest
 
 
-class AnomalyCard(BaseModel):
+class AnomalyCard(Lineage):
     """`rows` counts each part of the sample. `suspect_rows` were left out because the champion flags them."""
 
-    version: Literal[1] = 1
-    source: str
-    format: str
-    model: str
-    run_id: str
-    recipe: str
-    seed: int
-    simulated: bool
     labelled: bool
-    batches: list[Manifest]
     rows: dict[str, int]
-    verdict_rows: int
     suspect_rows: int
-    features: list[str]
-    excluded_features: dict[str, str]
-    fit_seconds: float
     settings: AnomalySettings
     assessment: AnomalyAssessment
-    verdict: GateVerdict
 
 
 def render_anomaly_card(card: AnomalyCard) -> str:

@@ -19,8 +19,8 @@ _MEMBER_NAMES = {"forest": "random forest", "xgboost": "XGBoost", "dnn": "DNN"}
 _LISTED_BATCHES = 12
 
 
-class Card(BaseModel):
-    """`labels` counts each class in all the history, and `rows` in each part of the sample."""
+class Lineage(BaseModel):
+    """What the card of every model trained here says of its origin and its fate."""
 
     version: Literal[1] = 1
     source: str
@@ -31,14 +31,19 @@ class Card(BaseModel):
     seed: int
     simulated: bool
     batches: list[Manifest]
-    labels: dict[str, int]
-    rows: dict[str, dict[str, int]]
     verdict_rows: int
     features: list[str]
     excluded_features: dict[str, str]
     fit_seconds: float
-    assessment: Assessment
     verdict: GateVerdict
+
+
+class Card(Lineage):
+    """`labels` counts each class in all the history, and `rows` in each part of the sample."""
+
+    labels: dict[str, int]
+    rows: dict[str, dict[str, int]]
+    assessment: Assessment
     robustness: Robustness | None
 
 
