@@ -55,6 +55,7 @@ def enter_demo_home() -> Path:
 def run_demo(progress: Callable[[str], None]) -> Demo:
     """The same day gives the same logs, so a second run changes nothing; on a later day it is a new night."""
     home, today = enter_demo_home(), datetime.now(UTC).date()
+    ws = Workspace()
     history, night = today - timedelta(days=2), today - timedelta(days=1)
 
     def land(name: str, flows: pl.DataFrame) -> None:
@@ -76,7 +77,6 @@ def run_demo(progress: Callable[[str], None]) -> Demo:
         run("ids_retrain", "training, attacking and gating the models (the longest step)")
         run("ids_report", "scoring, and writing the incident reports", date=today.isoformat())
 
-    ws = Workspace()
     return Demo(
         home=home,
         models=[describe(ws, SOURCE, kind, None) for kind in KINDS if find_champion(ws, SOURCE, kind)],

@@ -11,7 +11,7 @@ QUICK = """
 ingest.settle_seconds = 0
 anomaly.enabled = false
 training = {folds = 2, forest_trees = 8, boosting_rounds = 6, meta_rounds = 5, epochs = 6}
-robustness = {rows = 60, explained_rows = 5, stack_explained_rows = 5, restarts = 1, hardening = "off"}
+robustness = {rows = 60, explained_rows = 10, stack_explained_rows = 10, restarts = 1, hardening = "off"}
 """
 
 
