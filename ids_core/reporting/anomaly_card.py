@@ -1,7 +1,5 @@
 """The anomaly detector's model card."""
 
-
-
 from ids_core.evaluation.anomaly import AnomalyAssessment
 from ids_core.reporting.card import Lineage, shared_values
 from ids_core.reporting.pages import render
