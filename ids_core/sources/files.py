@@ -2,7 +2,6 @@
 
 import glob
 import gzip
-import hashlib
 import os
 import re
 import zipfile
@@ -106,12 +105,6 @@ class Log:
                 cause = f"is longer than {limit:,} bytes (ingest.max_line_bytes)"
                 raise InputError(self.name, cause, first_line + text.count(b"\n", 0, start))
             start = end + 1
-
-    def content_id(self) -> str:
-        digest = hashlib.sha256()
-        for piece in self.content():
-            digest.update(piece)
-        return digest.hexdigest()[:16]
 
 
 @dataclass(frozen=True)
